@@ -1,0 +1,45 @@
+capi_sources = files(
+  'base.cpp',
+  'options.cpp',
+)
+
+capi_part = static_library(
+  'accelplan_capi', capi_sources,
+  cpp_args: '-DACCELPLAN_RELEASE="@0@"'.format(meson.project_version()),
+  include_directories: public_include,
+  dependencies: core_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+)
+
+version_script = files('accelplan.map')
+libaccelplan = shared_library(
+  'accelplan',
+  link_whole: capi_part,
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'accelplan.map', '-Wl,--gc-sections'],
+  link_depends: version_script,
+  link_language: 'cpp',
+  soversion: abi_major,
+  version: abi_major + '.0.0',
+  install: true,
+)
+
+accelplan_dep = declare_dependency(link_with: libaccelplan, include_directories: public_include)
+meson.override_dependency('accelplan', accelplan_dep)
+
+import('pkgconfig').generate(
+  name: 'accelplan',
+  description: 'Plans how a model fits on accelerators',
+  libraries: ['-L${libdir}', '-laccelplan'],
+)
+
+cmake_dir = get_option('libdir') / 'cmake' / 'accelplan'
+cmake_values = {
+  'VERSION': meson.project_version(),
+  'LIBRARY': 'libaccelplan.so.' + abi_major,
+  'INCLUDE_DIR': import('fs').relative_to(
+    get_option('prefix') / get_option('includedir'), get_option('prefix') / cmake_dir,
+  ),
+}
+foreach name : ['accelplanConfig.cmake', 'accelplanConfigVersion.cmake']
+  configure_file(input: name + '.in', output: name, configuration: cmake_values, install_dir: cmake_dir)
+endforeach

@@ -1,0 +1,46 @@
+#include "commands.hpp"
+
+#include <algorithm>
+
+namespace cli {
+
+// Each is defined in the file of its name.
+
+namespace {
+
+struct ScopedFlag {
+  std::string_view scope;
+  Flag flag;
+};
+
+constexpr ScopedFlag kOptionFlags[] = {
+#include "option_flags.inc"
+};
+
+}  // namespace
+
+std::span<const Command *const> commands() {
+  static const std::vector<const Command *> kCommands = {};
+  return kCommands;
+}
+
+std::vector<Flag> option_flags(std::initializer_list<std::string_view> scopes) {
+  std::vector<Flag> flags;
+  for (const auto &[scope, flag] : kOptionFlags) {
+    if (std::ranges::count(scopes, scope) > 0) flags.push_back(flag);
+  }
+  return flags;
+}
+
+Owned<accelplan_options> options_from(const Arguments &arguments) {
+  auto options = create(accelplan_options_free, accelplan_options_create);
+  for (const auto &[scope, flag] : kOptionFlags) {
+    const std::string name(flag.name);
+    for (const std::string &value : arguments.all(name)) {
+      call(accelplan_options_set, options.get(), name.c_str(), value.c_str());
+    }
+  }
+  return options;
+}
+
+}  // namespace cli

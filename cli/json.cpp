@@ -1,0 +1,61 @@
+#include "json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+using Value = nlohmann::ordered_json;
+
+const Value &value_of(const std::shared_ptr<const void> &pointer) {
+  static const Value kNull;
+  return pointer ? *static_cast<const Value *>(pointer.get()) : kNull;
+}
+
+}  // namespace
+
+Json Json::parse(std::string_view text) { return Json(std::make_shared<const Value>(Value::parse(text))); }
+
+Json::operator bool() const { return !value_of(value_).is_null(); }
+
+Json Json::operator[](std::string_view key) const {
+  const Value &object = value_of(value_);
+  const auto member = object.find(std::string(key));
+  return Json({value_, member != object.end() ? &*member : nullptr});
+}
+
+std::vector<Json> Json::items() const {
+  std::vector<Json> items;
+  for (const Value &item : value_of(value_)) items.push_back(Json({value_, &item}));
+  return items;
+}
+
+std::vector<std::pair<std::string, Json>> Json::members() const {
+  std::vector<std::pair<std::string, Json>> members;
+  for (const auto &member : value_of(value_).items())
+    members.emplace_back(member.key(), Json({value_, &member.value()}));
+  return members;
+}
+
+std::string Json::text() const { return value_of(value_).get<std::string>(); }
+
+std::string Json::shown(std::string_view unknown) const {
+  if (!*this) return std::string(unknown);
+  return value_of(value_).is_string() ? printable(text()) : dump();
+}
+
+int64_t Json::integer() const { return value_of(value_).get<int64_t>(); }
+
+double Json::real() const { return value_of(value_).get<double>(); }
+
+bool Json::boolean() const { return value_of(value_).get<bool>(); }
+
+std::string Json::dump() const { return value_of(value_).dump(); }
+
+std::string json_string(std::string_view text) {
+  return Value(text).dump(-1, ' ', false, Value::error_handler_t::replace);
+}
+
+}  // namespace cli

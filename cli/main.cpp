@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <cstdio>
+#include <new>
+
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+void print_overview() {
+  print("Does this model fit this hardware, on which devices, and how is it launched?\n\n");
+  print("Usage: accelplan COMMAND [--json] ...\n\n");
+  for (const Command *command : commands()) print_wrapped(format("  {:<11}", command->name), command->summary);
+  print("\nTry:  accelplan plan llama-3.1-70b --on p5.48xlarge --context 32k\n");
+  print("Help: accelplan COMMAND --help\n");
+}
+
+int dispatch(std::span<char *> words) {
+  const std::string_view first = words.empty() ? "--help" : words.front();
+  if (first == "--help" || first == "-h" || first == "help") {
+    print_overview();
+    return kYes;
+  }
+  if (first == "--version") {
+    print("accelplan {}\n", accelplan_version());
+    return kYes;
+  }
+  std::string names;
+  for (const Command *command : commands()) {
+    if (command->name == first) {
+      const auto arguments = parse_arguments(*command, words.subspan(1));
+      return arguments ? command->run(*arguments) : kYes;
+    }
+    names += format("{}{}", names.empty() ? "" : ", ", command->name);
+  }
+  fail_usage(format("there is no command \"{}\"; start with one of {}", printable(first), names));
+}
+
+// Read apart from the parser, since errors in the arguments are reported as JSON too.
+bool wants_json(std::span<char *> words) {
+  const auto end = std::ranges::find(words, std::string_view("--"));
+  return std::any_of(words.begin(), end,
+                     [](std::string_view word) { return word == "--json" || word == "--json=true"; });
+}
+
+int report(const Failure &failure, std::span<char *> words) {
+  if (!wants_json(words) || std::ferror(stdout) != 0) {
+    print_notice("accelplan", failure.what());
+    return kError;
+  }
+  print(R"({{"error":{{"status":"{}","reason":{},"message":{},"file":{},"line":{}}}}})"
+        "\n",
+        accelplan_status_name(failure.status), json_string(failure.reason), json_string(failure.what()),
+        failure.file.empty() ? "null" : json_string(failure.file),
+        failure.line > 0 ? format("{}", failure.line) : "null");
+  return kError;
+}
+
+}  // namespace
+}  // namespace cli
+
+int main(int argc, char **argv) {
+  const std::span<char *> words(argv + 1, argv + argc);
+  try {
+    const int status = cli::dispatch(words);
+    cli::finish_output();
+    return status;
+  } catch (const cli::Failure &failure) {
+    return cli::report(failure, words);
+  } catch (const std::bad_alloc &) {
+    return cli::report({ACCELPLAN_STATUS_NO_MEMORY, "no_memory", "out of memory"}, words);
+  } catch (const std::exception &error) {
+    return cli::report({ACCELPLAN_STATUS_INTERNAL, "internal", error.what()}, words);
+  }
+}

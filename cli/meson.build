@@ -1,0 +1,29 @@
+cli_sources = files(
+  'call.cpp',
+  'commands.cpp',
+  'terminal.cpp',
+)
+
+option_flags = custom_target(
+  input: options_table,
+  output: 'option_flags.inc',
+  command: [options_generator, 'flags', '@INPUT@', '@OUTPUT@'],
+)
+
+# CLI11, fmt and nlohmann_json are slow to compile, so the one file that holds each stays out of the batches.
+cli_parsers = static_library(
+  'accelplan_cli_parsers', 'arguments.cpp', 'format.cpp', 'json.cpp',
+  dependencies: [accelplan_dep, json_dep, fmt_dep, dependency('CLI11', include_type: 'system')],
+  override_options: ['unity=off'],
+)
+
+accelplan_cli = executable(
+  'accelplan', 'main.cpp', cli_sources, option_flags,
+  link_with: cli_parsers,
+  link_args: '-Wl,--gc-sections',
+  dependencies: [accelplan_dep, fmt_dep, system_deps],
+  install: true,
+  install_rpath: '$ORIGIN' / import('fs').relative_to(
+    get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),
+  ),
+)

@@ -1,0 +1,61 @@
+"""Turns the options table into C++: typed values for the core, or flags for the command line."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+Option = dict[str, Any]
+
+CPP_TYPES = {"switch": "bool", "integer": "int64_t", "tokens": "int64_t", "size": "int64_t", "real": "double"}
+VALUE_NAMES = {"switch": "", "integer": "N", "tokens": "N", "size": "SIZE", "real": "F"}
+
+
+def identifier(name: str) -> str:
+    return {"auto": "automatic", "switch": "toggle"}.get(name, name.replace("-", "_"))
+
+
+def member_type(option: Option) -> str:
+    if option["type"] == "list":
+        return "std::vector<std::string>"
+    return f"std::optional<{option.get('enum') or CPP_TYPES.get(option['type'], 'std::string')}>"
+
+
+def core(options: list[Option]) -> list[str]:
+    lines = ["#pragma once", '#include "options/spec.hpp"', "namespace accelplan {"]
+    for option in (o for o in options if "enum" in o):
+        enum, choices = option["enum"], option["choices"]
+        lines += [
+            f"enum class {enum} : uint8_t {{{', '.join(map(identifier, choices))}}};",
+            f"inline constexpr std::string_view k{enum}Names[] = {{{', '.join(map(json.dumps, choices))}}};",
+            f"constexpr std::string_view name_of({enum} value) {{ return k{enum}Names[static_cast<size_t>(value)]; }}",
+        ]
+    lines += ["struct Options {", *(f"{member_type(o)} {identifier(o['name'])};" for o in options), "};"]
+    lines.append("inline constexpr OptionSpec kOptionSpecs[] = {")
+    for o in options:
+        choices = f"k{o['enum']}Names" if "enum" in o else "{}"
+        lines.append(
+            f'{{"{o["name"]}", OptionScope::{o["scope"]}, OptionType::{identifier(o["type"])}, '
+            f"{o.get('min', 0)}, {o.get('max', 0)}, {choices}}},"
+        )
+    lines += ["};", "template <typename O, typename Visit> void for_each_option(O &options, const Visit &visit) {"]
+    lines += [f"visit(kOptionSpecs[{i}], options.{identifier(o['name'])});" for i, o in enumerate(options)]
+    return [*lines, "}", "}"]
+
+
+def flags(options: list[Option]) -> list[str]:
+    def row(o: Option) -> str:
+        value = o.get("value") or "|".join(o.get("choices", [])) or VALUE_NAMES[o["type"]]
+        texts = (o["name"], value, f"{o['help']} (default: {o['default']})")
+        return f'{{"{o["scope"]}", {{{", ".join(map(json.dumps, texts))}, {json.dumps(o["type"] == "list")}}}}},'
+
+    return [row(option) for option in options]
+
+
+def main(kind: str, table: str, output: str) -> None:
+    options = json.loads(Path(table).read_text(encoding="utf-8"))["options"]
+    Path(output).write_text("\n".join({"core": core, "flags": flags}[kind](options)) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,13 @@
+options_generator = [python, files('../codegen/options.py')]
+options_table = files('options.json')
+
+embedded_source = custom_target(
+  output: 'embedded_files.cpp',
+  depfile: 'embedded_files.d',
+  command: [
+    python, files('../codegen/embed.py'), '@OUTPUT@', '@DEPFILE@', meson.current_source_dir(),
+    'catalog', 'architectures', 'presets', 'engines',
+  ],
+)
+
+install_subdir('schemas', install_dir: get_option('datadir') / 'accelplan')

@@ -1,0 +1,11 @@
+/**
+ * @file
+ * The whole C interface of accelplan.
+ */
+#ifndef ACCELPLAN_ACCELPLAN_H
+#define ACCELPLAN_ACCELPLAN_H
+
+#include "accelplan/base.h"
+#include "accelplan/options.h"
+
+#endif

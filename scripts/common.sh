@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Shared by the scripts in this folder.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/.tools
+export PATH=$tools/venv/bin:$PATH
+
+say() { printf '%s\n' "$*" >&2; }
+
+# build DIR [MESON OPTION...] [-- TARGET...]: configures DIR the first time or when an option is new, then builds.
+build() {
+  local dir=$root/$1 options=()
+  shift
+  while (($#)) && [[ $1 != -- ]]; do
+    options+=("$1")
+    shift
+  done
+  (($# == 0)) || shift
+  if [[ ! -f $dir/build.ninja ]]; then
+    meson setup "$dir" "$root" "${options[@]}" >&2 || return
+    printf '%s\n' "${options[@]}" >"$dir/options.given"
+  fi
+  for option in "${options[@]}"; do
+    grep -qsxFe "$option" "$dir/options.given" && continue
+    meson configure "$dir" "$option" >&2 || return
+    printf '%s\n' "$option" >>"$dir/options.given"
+  done
+  ninja -C "$dir" -j "$(nproc)" "$@" | sed '/^ninja: \(Entering\|no work\)/d' >&2
+}
+
+# python_environment DIR REQUIREMENTS [PIP OPTION...]: a virtual environment, installed again when the list changes.
+python_environment() {
+  local dir=$1 requirements=$2
+  shift 2
+  local stamp=$dir/installed-${requirements//\//_}
+  requirements=$root/$requirements
+  cmp -s "$requirements" "$stamp" && return
+  say "Installing ${requirements#"$root"/} into ${dir#"$root"/}"
+  [[ -x $dir/bin/pip ]] || python3 -m venv "$dir" || return
+  "$dir/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" "$@" >&2 || return
+  cp "$requirements" "$stamp"
+}

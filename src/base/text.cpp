@@ -1,0 +1,118 @@
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <locale>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace accelplan {
+namespace {
+
+size_t utf8_prefix_size(std::string_view bytes) {
+  const auto &utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto *first = reinterpret_cast<const char8_t *>(bytes.data());
+  std::mbstate_t state{};
+  return static_cast<size_t>(utf8.length(state, first, first + bytes.size(), bytes.size()));
+}
+
+template <typename Number>
+std::optional<Number> parse_whole_text(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+std::string_view decode_text(std::string_view bytes, std::string_view file) {
+  if (std::ssize(bytes) > limits::kInputBytes) {
+    fail_at({file}, Status::limit, "too_large", "the input is over the limit of {} MiB", limits::kInputBytes >> 20);
+  }
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  const std::string_view good = bytes.substr(0, std::min(utf8_prefix_size(bytes), bytes.find('\0')));
+  if (good.size() != bytes.size()) {
+    fail_at({file, 1 + std::ranges::count(good, '\n')}, Status::parse, "encoding",
+            "this is not UTF-8 text; if it is UTF-16 or a Windows code page, save it again as UTF-8");
+  }
+  return bytes;
+}
+
+std::string valid_utf8(std::string_view bytes) {
+  std::string text;
+  while (true) {
+    const size_t good = utf8_prefix_size(bytes);
+    text += bytes.substr(0, good);
+    if (good == bytes.size()) return text;
+    text += "\xEF\xBF\xBD";
+    bytes.remove_prefix(good + 1);
+  }
+}
+
+std::string quote(std::string_view text) {
+  constexpr size_t kLongest = 100;
+  const bool cut = text.size() > kLongest;
+  std::string shown = "\"";
+  for (const char c : cut ? text.substr(0, utf8_prefix_size(text.substr(0, kLongest))) : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    shown += byte < 0x20 || byte == 0x7F ? format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return shown + (cut ? "...\"" : "\"");
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char &c : lower) c = to_lower(c);
+  return lower;
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](char x, char y) { return to_lower(x) == to_lower(y); });
+}
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  while (true) {
+    const size_t end = text.find(separator);
+    pieces.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::vector<std::string_view> split_words(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
+    words.emplace_back(text.begin(), std::ranges::find_if(text, is_space));
+  }
+  return words;
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.emplace_back(text.begin(), std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }));
+    text.remove_prefix(lines.back().size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+  }
+  return lines;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole_text<int64_t>(text); }
+
+std::optional<double> parse_real(std::string_view text) {
+  const auto value = parse_whole_text<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+}  // namespace accelplan

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/format.hpp"
+
+// Text handling that does not depend on the locale.
+namespace accelplan {
+
+// A file's bytes as text, less any byte-order mark. Refuses what is too large or is not UTF-8.
+std::string_view decode_text(std::string_view bytes, std::string_view file);
+
+// `bytes` with each invalid sequence replaced by U+FFFD.
+std::string valid_utf8(std::string_view bytes);
+
+// A user's text as a message shows it: in double quotes, on one line, and cut short when long.
+std::string quote(std::string_view text);
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+std::string_view trim(std::string_view text);
+
+// Keeps empty pieces.
+std::vector<std::string_view> split(std::string_view text, char separator);
+// Runs of anything but white space.
+std::vector<std::string_view> split_words(std::string_view text);
+// Lines end in LF, CRLF or CR.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+template <typename Range>
+std::string join(const Range &items, std::string_view separator) {
+  std::string joined;
+  std::string_view before;
+  for (const auto &item : items) {
+    joined += format("{}{}", before, item);
+    before = separator;
+  }
+  return joined;
+}
+
+// The whole of `text` as a decimal integer, or as a finite real number, with an optional sign.
+std::optional<int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_real(std::string_view text);
+
+}  // namespace accelplan

@@ -1,0 +1,68 @@
+#include "base/units.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "base/text.hpp"
+
+namespace accelplan {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  int64_t factor;
+};
+
+constexpr Unit kSizeUnits[] = {
+    {"B", 1},
+    {"KiB", kKiB},
+    {"MiB", kMiB},
+    {"GiB", kGiB},
+    {"TiB", kKiB *kGiB},
+    {"Ki", kKiB},
+    {"Mi", kMiB},
+    {"Gi", kGiB},
+    {"Ti", kKiB *kGiB},
+    {"kB", 1'000},
+    {"MB", 1'000'000},
+    {"GB", 1'000'000'000},
+    {"TB", 1'000'000'000'000},
+};
+constexpr Unit kTokenUnits[] = {{"", 1}, {"k", kKiB}, {"m", kMiB}};
+
+std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+  text = trim(text);
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  const std::string_view name = trim(text.substr(digits.size()));
+  const auto unit = std::ranges::find_if(units, [&](const Unit &u) { return equal_ignoring_case(u.name, name); });
+  if (unit == units.end()) return std::nullopt;
+  if (const auto whole = parse_integer(digits)) {
+    int64_t product = 0;
+    return __builtin_mul_overflow(*whole, unit->factor, &product) ? std::nullopt : std::optional(product);
+  }
+  const auto real = parse_real(digits);
+  // "32.768" tokens is a thousands separator or a mistake, never a fraction.
+  if (!real || unit->factor == 1) return std::nullopt;
+  const double scaled = *real * static_cast<double>(unit->factor);
+  return scaled < 0x1p63 ? std::optional<int64_t>(std::llround(scaled)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<int64_t> parse_size(std::string_view text) {
+  return trim(text) == "0" ? 0 : parse_quantity(text, kSizeUnits);
+}
+
+std::optional<int64_t> parse_token_count(std::string_view text) { return parse_quantity(text, kTokenUnits); }
+
+std::string format_gib(int64_t bytes) { return format("{:.2f} GiB", static_cast<double>(bytes) / kGiB); }
+
+std::string format_count(int64_t count) {
+  std::string text = format("{}", count);
+  const int64_t first_digit = count < 0 ? 1 : 0;
+  for (int64_t at = std::ssize(text) - 3; at > first_digit; at -= 3) text.insert(static_cast<size_t>(at), ",");
+  return text;
+}
+
+}  // namespace accelplan

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace accelplan {
+
+inline constexpr int64_t kKiB = int64_t{1} << 10;
+inline constexpr int64_t kMiB = int64_t{1} << 20;
+inline constexpr int64_t kGiB = int64_t{1} << 30;
+
+// Bytes from "80GiB", "79.19GiB", "24 GB" or "512B". Only 0 may go without a unit: "80" could mean anything.
+std::optional<int64_t> parse_size(std::string_view text);
+
+// A count of tokens from "4096", "32k" (32,768) or "1m" (1,048,576).
+std::optional<int64_t> parse_token_count(std::string_view text);
+
+// "79.19 GiB".
+std::string format_gib(int64_t bytes);
+
+// "131,072".
+std::string format_count(int64_t count);
+
+}  // namespace accelplan

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "catalog/accelerator.hpp"
+
+namespace accelplan {
+
+// A machine that a provider rents. Empty text and empty optionals are unknown.
+struct Instance {
+  std::string id;
+  std::string provider;
+  const Accelerator *accelerator = nullptr;  // of the same catalog; never null
+  int32_t devices = 0;
+  double device_fraction = 1;                 // under 1, the device is a slice of a card
+  std::optional<int64_t> slice_usable_bytes;  // of that slice
+  std::optional<int32_t> cores_per_device, workers_per_device;
+
+  std::optional<int32_t> vcpus;
+  std::optional<int64_t> host_memory_bytes;
+  std::string fabric;  // what joins its devices: nvswitch, pcie, nvlink-pairs, ...
+  std::optional<int64_t> network_bytes_per_s;
+  std::optional<bool> has_rdma;
+
+  std::optional<double> usd_per_hour;
+  std::string price_region, price_date;
+};
+
+}  // namespace accelplan

@@ -1,0 +1,27 @@
+# A folder may include only those before it.
+folders = [
+  'base', 'options', 'tensor', 'catalog', 'mesh', 'topology', 'select', 'triton', 'model', 'place', 'engine', 'plan',
+  'launch',
+]
+
+core_include = include_directories('.')
+generated_headers = []
+core_parts = []
+foreach folder : folders
+  sources = []
+  subdir(folder)
+  core_parts += sources.length() == 0 ? [] : static_library(
+    'accelplan_' + folder, sources, generated_headers,
+    include_directories: core_include,
+    implicit_include_directories: false,
+    dependencies: [json_dep, fmt_dep, yaml_dep, xml_dep, system_deps],
+    gnu_symbol_visibility: 'inlineshidden',
+  )
+endforeach
+
+core_dep = declare_dependency(
+  link_with: core_parts,
+  sources: generated_headers,
+  include_directories: core_include,
+  dependencies: [fmt_dep, yaml_dep, xml_dep, system_deps],
+)

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/weight_format.hpp"
+#include "options/options.hpp"
+
+// A model as the planner sees it: tensors and caches, with no trace of the architecture that they came from.
+namespace accelplan {
+
+enum class Role : uint8_t {
+  embedding,
+  head,
+  attention,  // projections of attention
+  mixer,      // projections of a recurrent layer
+  mlp,        // dense and shared-expert projections
+  expert,     // routed experts, with their biases; `count` is a multiple of the number of experts
+  router,
+  other,  // norms, learned positions, sinks, convolutions
+};
+
+// How tensor parallelism divides a tensor.
+enum class Split : uint8_t {
+  copied,
+  outputs,     // column parallel, and such a layer's bias
+  inputs,      // row parallel
+  kv_heads,    // by outputs, but never finer than one KV head
+  vocabulary,  // by outputs, after the engine's padding
+};
+
+// `count` tensors of one shape. A vector has one input.
+struct TensorGroup {
+  std::string name;
+  Role role = Role::other;
+  Split split = Split::copied;
+  int64_t outputs = 1, inputs = 1;
+  int64_t count = 1;
+  bool is_linear = false;  // the weight of a projection, which quantization may cover
+  bool is_buffer = false;  // stored in 32 bits, and not a parameter
+  WeightFormat format;     // as the checkpoint stores it
+};
+
+enum class CacheKind : uint8_t { full, sliding, chunked, latent, recurrent, cross };
+
+struct Cache {
+  CacheKind kind = CacheKind::full;
+  // A token takes 2 x kv_heads x head_dim elements; in a latent cache, head_dim alone.
+  int64_t kv_heads = 0, head_dim = 0;
+  int64_t window = 0;  // sliding and chunked: tokens kept. cross: the encoder's length
+  // Recurrent: elements per sequence. The convolution keeps conv_width x conv_kernel.
+  int64_t conv_width = 0, conv_kernel = 0, state_elements = 0;
+  std::optional<ModelDtype> state_dtype;  // where the config sets one apart from the model's
+};
+
+// One kind of decoder layer.
+struct Block {
+  std::vector<TensorGroup> tensors;
+  std::vector<Cache> caches;
+  // 0 where the layer has no such part.
+  int64_t heads = 0, kv_heads = 0, head_dim = 0;
+  int64_t mlp_width = 0;  // dense, or the shared experts' together
+  int64_t experts = 0, experts_per_token = 0, expert_width = 0;
+  std::vector<int64_t> mixer_heads;  // head and group counts of a recurrent layer, which tp must divide
+};
+
+// A table of rotary positions, which an engine builds on every rank.
+struct RotaryTable {
+  int64_t positions = 0, width = 0;
+};
+
+struct Model {
+  std::string name;
+  std::string source;        // what an engine is given to load it: a Hub id or a folder. Empty when unknown
+  std::string architecture;  // such as LlamaForCausalLM
+  ModelDtype dtype = ModelDtype::bfloat16;
+  std::string quantization;   // the checkpoint's method; empty when it has none
+  bool fp8_kv_cache = false;  // the checkpoint asks for one
+
+  int64_t hidden = 0, vocabulary = 0;
+  std::optional<int64_t> max_context;
+  std::optional<int64_t> unscaled_context;  // before any rope scaling; empty without rotary positions
+  std::vector<RotaryTable> rotary_tables;
+
+  std::vector<TensorGroup> input;   // on the first pipeline stage: embeddings
+  std::vector<TensorGroup> output;  // on the last: the final norm, and the head unless it is tied
+  std::vector<TensorGroup> towers;  // encoders, vision and audio towers, projectors
+  bool tied_embedding = false;      // the embedding is also the head
+  std::vector<Block> blocks;
+  std::vector<uint16_t> layers;  // each decoder layer's index in `blocks`
+
+  bool generates = true;  // false for an encoder alone
+  bool supports_pipeline = true;
+  bool exact = true;
+  std::vector<std::string> assumptions;  // why it is not exact, and what the checkpoint holds that is not counted
+
+  int64_t parameters = 0, active_parameters = 0, weight_bytes = 0;
+};
+
+}  // namespace accelplan

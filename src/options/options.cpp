@@ -1,0 +1,125 @@
+#include "options/options.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "base/error.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace accelplan {
+namespace {
+
+[[noreturn]] void refuse_value(const OptionSpec &spec, std::string_view text, std::string_view expected,
+                               std::string_view hint = {}) {
+  fail(Status::invalid_argument, "bad_option", "{} must be {}, not {}{}", spec.name, expected, quote(text), hint);
+}
+
+bool in_range(const OptionSpec &spec, double value) { return value >= spec.least && value <= spec.most; }
+
+std::string size_text(int64_t bytes) {
+  if (bytes % kGiB == 0) return format("{}GiB", bytes / kGiB);
+  return bytes % kMiB == 0 ? format("{}MiB", bytes / kMiB) : format("{}B", bytes);
+}
+
+void assign(const OptionSpec &spec, std::string_view text, std::optional<bool> &value) {
+  const bool on = equal_ignoring_case(text, "true");
+  if (!on && !equal_ignoring_case(text, "false")) refuse_value(spec, text, "true or false");
+  value = on;
+}
+
+void assign(const OptionSpec &spec, std::string_view text, std::optional<int64_t> &value) {
+  const auto number = spec.type == OptionType::size     ? parse_size(text)
+                      : spec.type == OptionType::tokens ? parse_token_count(text)
+                                                        : parse_integer(text);
+  if (number && in_range(spec, static_cast<double>(*number))) {
+    value = number;
+    return;
+  }
+  const auto least = static_cast<int64_t>(spec.least), most = static_cast<int64_t>(spec.most);
+  if (spec.type == OptionType::size) {
+    refuse_value(spec, text,
+                 number ? format("from {} to {}", size_text(least), size_text(most))
+                        : "a size with a unit, such as 80GiB or 24GB");
+  }
+  refuse_value(spec, text,
+               format("a whole number from {} to {}{}", least, most,
+                      spec.type == OptionType::tokens ? ", such as 4096 or 32k" : ""));
+}
+
+void assign(const OptionSpec &spec, std::string_view text, std::optional<double> &value) {
+  const auto number = parse_real(text);
+  if (!number || !in_range(spec, *number))
+    refuse_value(spec, text, format("a number from {} to {}", spec.least, spec.most));
+  value = number;
+}
+
+void assign(const OptionSpec &spec, std::string_view text, std::optional<std::string> &value) {
+  if (text.empty()) refuse_value(spec, text, "some text");
+  value = text;
+}
+
+void assign(const OptionSpec & /*spec*/, std::string_view text, std::vector<std::string> &items) {
+  items.emplace_back(text);
+}
+
+template <typename Choice>
+  requires std::is_enum_v<Choice>
+void assign(const OptionSpec &spec, std::string_view text, std::optional<Choice> &value) {
+  const auto found = std::ranges::find_if(spec.choices, [&](auto choice) { return equal_ignoring_case(choice, text); });
+  if (found == spec.choices.end()) {
+    refuse_value(spec, text, "one of " + join(spec.choices, ", "), did_you_mean(text, spec.choices));
+  }
+  value = static_cast<Choice>(found - spec.choices.begin());
+}
+
+template <typename T>
+bool is_set(const std::optional<T> &value) {
+  return value.has_value();
+}
+bool is_set(const std::vector<std::string> &items) { return !items.empty(); }
+
+template <typename T>
+void write_value(JsonWriter &json, const OptionSpec &spec, const std::optional<T> &value) {
+  if constexpr (std::is_enum_v<T>) {
+    json.value(name_of(*value));
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    json.value(spec.type == OptionType::size ? size_text(*value) : format("{}", *value));
+  } else {
+    json.value(format("{}", *value));
+  }
+}
+void write_value(JsonWriter &json, const OptionSpec & /*spec*/, const std::vector<std::string> &items) {
+  json.value(items);
+}
+
+}  // namespace
+
+void set_option(Options &options, std::string_view name, std::string_view text) {
+  const auto *wanted = std::ranges::find(kOptionSpecs, name, &OptionSpec::name);
+  if (wanted == std::end(kOptionSpecs)) {
+    std::vector<std::string_view> names;
+    for (const OptionSpec &spec : kOptionSpecs) names.push_back(spec.name);
+    fail(Status::invalid_argument, "unknown_option", "there is no option {}{}", quote(name), did_you_mean(name, names));
+  }
+  for_each_option(options, [&](const OptionSpec &spec, auto &value) {
+    if (&spec == wanted) assign(spec, spec.type == OptionType::list ? text : trim(text), value);
+  });
+}
+
+void refuse_scope(const Options &options, OptionScope scope, std::string_view when) {
+  for_each_option(options, [&](const OptionSpec &spec, const auto &value) {
+    if (spec.scope == scope && is_set(value)) {
+      fail(Status::invalid_argument, "inapplicable_option", "{} does not apply {}", spec.name, when);
+    }
+  });
+}
+
+void write_option_fields(JsonWriter &json, const Options &options, std::initializer_list<OptionScope> scopes) {
+  for_each_option(options, [&](const OptionSpec &spec, const auto &value) {
+    if (is_set(value) && std::ranges::count(scopes, spec.scope) > 0) write_value(json.key(spec.name), spec, value);
+  });
+}
+
+}  // namespace accelplan

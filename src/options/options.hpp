@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json_writer.hpp"
+// Generated from data/options.json: `Options` has a member for each row, unset until the user gives it.
+#include "options/table.hpp"
+
+namespace accelplan {
+
+// Sets an option from the text of its flag. A list option gains an item. On an error nothing changes.
+void set_option(Options &options, std::string_view name, std::string_view text);
+
+// Refuses any option of `scope` that is set, with "<name> does not apply <when>".
+void refuse_scope(const Options &options, OptionScope scope, std::string_view when);
+
+// Writes each option of these scopes that is set, as text that set_option() takes back.
+void write_option_fields(JsonWriter &json, const Options &options, std::initializer_list<OptionScope> scopes);
+
+}  // namespace accelplan

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+namespace accelplan {
+
+// Puts a mesh on the best of `candidates` (ascending ids), and returns a device for each rank; nothing when it cannot.
+//
+// `axes` are the mesh's sizes from the one that varies fastest, which has the most traffic and gets the fastest
+// links: each of its groups is in ring order. Every machine used holds the same number of consecutive ranks.
+std::vector<int64_t> place_mesh(const Topology &topology, std::span<const int64_t> candidates,
+                                std::span<const int64_t> axes);
+
+// The slowest link of the ring through these devices in this order, of type `net` when it leaves a machine.
+Link slowest_link(const Topology &topology, std::span<const int64_t> ring);
+
+}  // namespace accelplan

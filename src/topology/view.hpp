@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+// What one source (a tool's output, a driver, a name, calls from code) says about some hardware. It holds only what
+// that source records: the catalog fills in the rest when a topology is built, so that views merge without mistaking
+// a default for a contradiction.
+namespace accelplan {
+
+struct SliceView {
+  std::string profile;
+  std::string uuid;
+  std::optional<int64_t> memory_bytes;
+};
+
+struct DeviceView {
+  std::optional<DeviceType> type;
+  const Accelerator *accelerator = nullptr;
+  std::string product;  // the card's name as the source gives it
+  std::optional<int64_t> memory_bytes, usable_bytes, used_bytes;
+  std::optional<int32_t> numa;
+  std::string uuid;
+  std::vector<SliceView> slices;
+  bool allocated = false;
+};
+
+struct LinkView {
+  int32_t a = 0, b = 0;  // a < b
+  Link link;             // its speed is modelled unless the source gives one
+};
+
+struct MachineView {
+  std::string name;  // empty when the source does not name the machine
+  std::vector<std::string> path;
+  const Instance *instance = nullptr;
+  bool schedulable = true;
+  std::optional<std::vector<DeviceView>> devices;  // empty optional: the source is silent on devices
+  std::vector<LinkView> links;
+  std::vector<Nic> nics;
+};
+
+struct View {
+  std::string source;  // the file or name, for messages
+  std::vector<MachineView> machines;
+  std::vector<std::string> warnings;
+};
+
+// Fills in what the catalog knows, models link speeds, and shares one layout among machines that are alike.
+std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> catalog, View view);
+
+}  // namespace accelplan

@@ -1,0 +1,1 @@
+sources = files('document.cpp', 'file.cpp', 'text.cpp')

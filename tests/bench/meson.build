@@ -1,0 +1,13 @@
+# Each is <name>.cpp, built as bench_<name>.
+benchmark_names = [
+]
+
+benchmarks = [accelplan_cli]
+foreach name : benchmark_names
+  benchmarks += executable(
+    'bench_' + name, name + '.cpp',
+    dependencies: [accelplan_dep, system_deps],
+    build_by_default: false,
+  )
+endforeach
+alias_target('benchmarks', benchmarks)

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+step "lint" scripts/lint

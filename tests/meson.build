@@ -1,0 +1,26 @@
+boost_test_dep = declare_dependency(
+  compile_args: '-DBOOST_TEST_DYN_LINK',
+  dependencies: dependency('boost', modules: 'unit_test_framework', include_type: 'system'),
+)
+test_main = static_library(
+  'boost_main', 'main.cpp',
+  cpp_args: '-DACCELPLAN_SAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
+  dependencies: boost_test_dep,
+)
+
+# A suite for each folder of src/, which sees its internals, and one that sees only the C ABI.
+fs = import('fs')
+foreach suite : folders + ['capi']
+  if fs.exists(suite / 'meson.build')
+    sources = []
+    subdir(suite)
+    test(suite, executable(
+      'test_' + suite, sources,
+      link_with: test_main,
+      dependencies: [boost_test_dep, suite == 'capi' ? [accelplan_dep, system_deps] : core_dep],
+      override_options: ['optimization=0'],
+    ))
+  endif
+endforeach
+
+subdir('bench')

@@ -1,0 +1,30 @@
+"""Which code may include which."""
+
+import re
+
+ORDER = "base options tensor catalog mesh topology select triton model place engine plan launch".split()  # noqa: SIM905
+
+
+def includes(folder):
+    for path in sorted(folder.rglob("*.[ch]*")):
+        for name in re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.M):
+            yield path, name
+
+
+def test_every_folder_has_a_place(root):
+    assert {path.name for path in (root / "src").iterdir() if path.is_dir()} == set(ORDER)
+
+
+def test_a_folder_includes_only_those_above_it(root):
+    for depth, folder in enumerate(ORDER):
+        forbidden = {*ORDER[depth + 1 :], "accelplan", ".."}
+        assert [(p.name, n) for p, n in includes(root / "src" / folder) if n.split("/")[0] in forbidden] == []
+
+
+def test_the_command_line_sees_only_the_c_abi(root):
+    assert [(p.name, n) for p, n in includes(root / "cli") if n.split("/")[0] in {*ORDER, ".."} and "/" in n] == []
+
+
+def test_nlohmann_json_stays_out_of_headers(root):
+    found = [p for top in ("src", "capi", "cli") for p, name in includes(root / top) if name.startswith("nlohmann")]
+    assert found and all(path.suffix == ".cpp" for path in found)
