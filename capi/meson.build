@@ -1,5 +1,6 @@
 capi_sources = files(
   'base.cpp',
+  'catalog.cpp',
   'options.cpp',
 )
 

@@ -1,5 +1,6 @@
 cli_sources = files(
   'call.cpp',
+  'catalog_source.cpp',
   'commands.cpp',
   'terminal.cpp',
 )

@@ -6,6 +6,7 @@
 #define ACCELPLAN_ACCELPLAN_H
 
 #include "accelplan/base.h"
+#include "accelplan/catalog.h"
 #include "accelplan/options.h"
 
 #endif

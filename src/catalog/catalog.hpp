@@ -3,27 +3,75 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "catalog/accelerator.hpp"
 #include "catalog/instance.hpp"
+#include "catalog/name_index.hpp"
 
 namespace accelplan {
 
+// What one platform calls one card.
+struct PlatformName {
+  std::string platform, name;
+  size_t accelerator_index = 0;
+  bool is_ambiguous = false;  // the platform calls another card the same
+};
+
+struct CatalogContents {
+  std::vector<Accelerator> accelerators;
+  std::vector<Instance> instances;
+  std::vector<PlatformName> names;  // a card's first on a platform is the preferred one
+};
+
 // Accelerators, instances and the names that platforms give them. Immutable.
+//
+// Names match whatever their case. One that matches nothing that way is tried without its spaces, hyphens and
+// underscores.
 class Catalog {
  public:
   static const std::shared_ptr<const Catalog> &built_in();
 
-  std::span<const Accelerator> accelerators() const;
-  std::span<const Instance> instances() const;
+  explicit Catalog(CatalogContents contents);
+  Catalog(const Catalog &) = delete;
+  Catalog &operator=(const Catalog &) = delete;
+
+  const CatalogContents &contents() const { return contents_; }
+  std::span<const Accelerator> accelerators() const { return contents_.accelerators; }
+  std::span<const Instance> instances() const { return contents_.instances; }
+  // Sorted.
+  std::vector<std::string_view> platforms() const;
 
   // By id or by a platform's name. Null when the name is unknown or could mean several cards. Allocates nothing.
+  // With a platform, its names come before ids. With none, ids come first, then names that are unambiguous on some
+  // platform.
   const Accelerator *find_accelerator(std::string_view name, std::string_view platform = {}) const;
   // As find_accelerator(), but throws an error that lists the candidates or suggests a name.
   const Accelerator &accelerator(std::string_view name, std::string_view platform = {}) const;
+  // Every card that the name could mean, in the catalog's order.
+  std::vector<const Accelerator *> accelerators_named(std::string_view name, std::string_view platform = {}) const;
+  // Every card with this PCI id, such as 0x10de and 0x2330.
+  std::vector<const Accelerator *> accelerators_with_pci_id(int32_t vendor_id, int32_t device_id) const;
+
+  // The platform's preferred name for a card of this catalog. Null when it has none. Allocates nothing.
+  const std::string *find_platform_name(const Accelerator &card, std::string_view platform) const;
+  // Throws for a platform that gives no card a name.
+  void check_platform(std::string_view platform) const;
 
   // With or without "ml.". Null when unknown. Allocates nothing.
   const Instance *find_instance(std::string_view name) const;
+  // As find_instance(), but throws an error that suggests a name.
+  const Instance &instance(std::string_view name) const;
+
+  // "; did you mean X?" from the ids of instances and cards and the platforms' names, or empty.
+  std::string suggest_hardware(std::string_view name) const;
+
+ private:
+  template <typename Visit>
+  void visit_candidates(std::string_view name, std::string_view platform, const Visit &visit) const;
+
+  CatalogContents contents_;
+  NameIndex accelerator_ids_, instance_ids_, platform_names_;
 };
 
 }  // namespace accelplan

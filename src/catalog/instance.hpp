@@ -13,6 +13,7 @@ struct Instance {
   std::string id;
   std::string provider;
   const Accelerator *accelerator = nullptr;  // of the same catalog; never null
+  size_t accelerator_index = 0;              // its place in that catalog
   int32_t devices = 0;
   double device_fraction = 1;                 // under 1, the device is a slice of a card
   std::optional<int64_t> slice_usable_bytes;  // of that slice
@@ -20,12 +21,23 @@ struct Instance {
 
   std::optional<int32_t> vcpus;
   std::optional<int64_t> host_memory_bytes;
-  std::string fabric;  // what joins its devices: nvswitch, pcie, nvlink-pairs, ...
-  std::optional<int64_t> network_bytes_per_s;
+  std::string fabric;                          // what joins its devices: nvswitch, pcie, nvlink-pairs, ...
+  std::string fabric_basis;                    // measured, documented or inferred
+  std::optional<int32_t> p2p_peers;            // how many peers a device reaches directly
+  std::optional<int64_t> p2p_bytes_per_s;      // measured to one of them
+  std::optional<int64_t> network_bytes_per_s;  // the peak
+  std::optional<int64_t> sustained_network_bytes_per_s;
+  std::optional<int64_t> rdma_bytes_per_s;  // where RDMA has a network of its own
   std::optional<bool> has_rdma;
 
   std::optional<double> usd_per_hour;
   std::string price_region, price_date;
+  std::string note, source;
+
+  // Of one device, which may be a slice.
+  std::optional<int64_t> usable_bytes_per_device() const {
+    return device_fraction < 1 ? slice_usable_bytes : accelerator->usable_bytes;
+  }
 };
 
 }  // namespace accelplan

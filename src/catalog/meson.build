@@ -1,1 +1,5 @@
-sources = files()
+sources = files(
+  'accelerator.cpp',
+  'built_in.cpp',
+  'catalog.cpp',
+)

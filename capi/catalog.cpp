@@ -1,0 +1,3 @@
+#include "catalog.hpp"
+
+void accelplan_catalog_free(accelplan_catalog *catalog) { delete catalog; }
