@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "catalog/accelerator.hpp"
 #include "mesh/kinds.hpp"
+#include "topology/built_once.hpp"
 
 namespace accelplan {
 
@@ -26,8 +28,11 @@ struct Device {
   bool usable_is_estimate = false;
   std::optional<int32_t> numa;
   std::vector<Slice> slices;  // in MIG mode work goes to one of these, not to the card
+  std::string product;        // the source's name for a card that the catalog does not know
   bool operator==(const Device &) const = default;
 };
+
+inline constexpr int64_t kMostLanes = 1024;
 
 struct Link {
   LinkType type = LinkType::unknown;
@@ -42,13 +47,35 @@ struct Nic {
   bool operator==(const Nic &) const = default;
 };
 
+struct DeviceLink {
+  int32_t a = 0, b = 0;  // a < b
+  Link link;
+  bool operator==(const DeviceLink &) const = default;
+};
+
+class LinkTables;
+
 // One kind of machine: its devices and links, and the tables that placement needs. Immutable.
 class Layout {
  public:
-  std::span<const Device> devices() const;
-  std::span<const Nic> nics() const;
-  // Between two different devices, in either order.
+  // `links` are sorted by their ends, and name no pair twice.
+  Layout(std::vector<Device> devices, std::vector<DeviceLink> links, std::vector<Nic> nics)
+      : devices_(std::move(devices)), links_(std::move(links)), nics_(std::move(nics)) {}
+
+  std::span<const Device> devices() const { return devices_; }
+  std::span<const DeviceLink> links() const { return links_; }
+  std::span<const Nic> nics() const { return nics_; }
+  // Between two different devices, in either order. Of type `unknown` when no source records it.
   const Link &link(int64_t a, int64_t b) const;
+
+  // Filled by place/link_tables.hpp.
+  const BuiltOnce<LinkTables> &tables() const { return tables_; }
+
+ private:
+  std::vector<Device> devices_;
+  std::vector<DeviceLink> links_;
+  std::vector<Nic> nics_;
+  BuiltOnce<LinkTables> tables_;
 };
 
 }  // namespace accelplan

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "catalog/catalog.hpp"
 #include "topology/layout.hpp"
 
@@ -23,7 +24,16 @@ struct Machine {
   std::vector<std::string> uuids;
   std::vector<std::optional<int64_t>> used_bytes;
   std::vector<bool> allocated;  // given to another job by the scheduler
+  std::vector<std::vector<std::string>> slice_uuids;
 };
+
+// A device, or one MIG slice of it.
+struct DevicePart {
+  int64_t device = 0;
+  std::optional<int32_t> slice;
+};
+
+class NetworkTree;
 
 // A few layouts and many machines. Device ids count through the machines in order. Immutable.
 class Topology {
@@ -31,21 +41,61 @@ class Topology {
   // An instance, several, or cards in one machine: "4xp5.48xlarge", "H100:8", "RTX_4090+RTX_3090".
   static std::shared_ptr<const Topology> from_name(std::shared_ptr<const Catalog> catalog, std::string_view name);
 
-  const std::shared_ptr<const Catalog> &catalog() const;
-  std::span<const std::shared_ptr<const Layout>> layouts() const;
-  std::span<const Machine> machines() const;
-  const Layout &layout_of(int64_t machine) const;
+  // Refuses more devices than the limit. Sources go through build_topology().
+  Topology(std::shared_ptr<const Catalog> catalog, std::vector<std::shared_ptr<const Layout>> layouts,
+           std::vector<Machine> machines, std::vector<std::string> warnings);
 
-  int64_t device_count() const;
-  int64_t first_device(int64_t machine) const;
-  int64_t machine_of(int64_t device) const;
+  const std::shared_ptr<const Catalog> &catalog() const { return catalog_; }
+  std::span<const std::shared_ptr<const Layout>> layouts() const { return layouts_; }
+  std::span<const Machine> machines() const { return machines_; }
+  const Layout &layout_of(int64_t machine) const { return *layouts_[machines_[machine].layout]; }
+
+  int64_t device_count() const { return first_devices_.back(); }
+  // Takes the number of machines too, so that first_device(machine + 1) ends a machine's ids.
+  int64_t first_device(int64_t machine) const { return first_devices_[machine]; }
+  int64_t machine_of(int64_t device) const { return machines_.size() == 1 ? 0 : search_machine(device); }
   const Device &device(int64_t id) const;
+  // Throws unless `id` is a device's.
+  void check_device(int64_t id) const;
 
-  std::span<const std::string> warnings() const;
+  // Empty when unknown.
+  const std::string &uuid(int64_t device) const;
+  std::optional<int64_t> used_bytes(int64_t device) const;
+  // By a card's UUID or a MIG slice's. Throws when several have it. Allocates nothing.
+  std::optional<DevicePart> find_uuid(std::string_view uuid) const;
+
+  std::span<const std::string> warnings() const { return warnings_; }
 
   // This one-machine topology, `count` times over, sharing its layout.
   std::shared_ptr<const Topology> repeated(int64_t count) const;
   std::shared_ptr<const Topology> with_device_memory(int64_t usable_bytes) const;
+
+  // Filled by place/network_tree.hpp.
+  const BuiltOnce<NetworkTree> &network() const { return network_; }
+
+ private:
+  struct UuidEntry {
+    std::string_view uuid;  // in machines_
+    DevicePart part;
+  };
+
+  int64_t search_machine(int64_t device) const;
+  void index_uuids();
+
+  std::shared_ptr<const Catalog> catalog_;
+  std::vector<std::shared_ptr<const Layout>> layouts_;
+  std::vector<Machine> machines_;
+  std::vector<std::string> warnings_;
+  std::vector<int64_t> first_devices_;
+  std::vector<UuidEntry> by_uuid_;
+  BuiltOnce<NetworkTree> network_;
 };
+
+// The name of a machine that its source does not name.
+std::string default_machine_name(int64_t index);
+
+// Throw when a count is past its limit.
+void check_machine_size(int64_t devices, Location where = {});
+void check_topology_size(int64_t machines, int64_t devices, Location where = {});
 
 }  // namespace accelplan

@@ -1,0 +1,144 @@
+#include "topology/names.hpp"
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "topology/fabric.hpp"
+
+namespace accelplan {
+namespace {
+
+constexpr int64_t kLargestRealMachine = 16;
+
+struct Counted {
+  std::string_view name;
+  int64_t count = 1;
+};
+
+struct NamedMachines {
+  MachineView machine;
+  int64_t count = 1;
+  std::vector<std::string> warnings;
+};
+
+std::optional<int64_t> count_in(std::string_view text, std::string_view term) {
+  text = trim(text);
+  if (text.empty() || !std::ranges::all_of(text, is_digit)) return std::nullopt;
+  const int64_t count = parse_integer(text).value_or(INT64_MAX);
+  if (count == 0) fail(Status::invalid_argument, "bad_count", "the count in {} must be 1 or more", quote(term));
+  check_topology_size(count, count);
+  return count;
+}
+
+// "8xNAME", "8:NAME" or "NAME:8". A name that the catalog knows is never taken apart.
+Counted split_count(const Catalog &catalog, std::string_view term) {
+  term = trim(term);
+  if (catalog.find_instance(term) != nullptr || !catalog.accelerators_named(term).empty()) return {term};
+  for (const std::string_view times : {"x", "X", "×", ":"}) {
+    const size_t at = term.find(times);
+    if (at == std::string_view::npos) continue;
+    if (const auto count = count_in(term.substr(0, at), term)) return {trim(term.substr(at + times.size())), *count};
+  }
+  if (const size_t colon = term.rfind(':'); colon != std::string_view::npos) {
+    if (const auto count = count_in(term.substr(colon + 1), term)) return {trim(term.substr(0, colon)), *count};
+  }
+  return {term};
+}
+
+DeviceView named_card(const Catalog &catalog, std::string_view name) {
+  std::string_view profile;
+  if (catalog.accelerators_named(name).empty()) {
+    const size_t slash = name.rfind('/');
+    const bool is_slice = slash != std::string_view::npos && !catalog.accelerators_named(name.substr(0, slash)).empty();
+    if (catalog.find_instance(name) != nullptr) {
+      fail(Status::invalid_argument, "bad_hardware", "{} is an instance, and \"+\" joins only cards", quote(name));
+    }
+    if (!is_slice) {
+      fail(Status::not_found, "unknown_hardware", "{} is no instance or accelerator in the catalog{}", quote(name),
+           catalog.suggest_hardware(name.substr(0, slash)));
+    }
+    profile = name.substr(slash + 1);
+    name = name.substr(0, slash);
+    return {.accelerator = &catalog.accelerator(name), .slices = {{catalog.accelerator(name).mig_profile(profile).name}}};
+  }
+  return {.accelerator = &catalog.accelerator(name)};
+}
+
+// Splits at each "+" but those of MIG profiles such as "1g.10gb+me".
+std::vector<std::string_view> split_terms(std::string_view name) {
+  std::vector<std::string_view> terms;
+  for (const std::string_view piece : split(name, '+')) {
+    const std::string_view word = trim(piece.substr(0, piece.find_first_of(".:")));
+    if (!terms.empty() && contains(terms.back(), "/") && (word == "me" || word == "gfx")) {
+      terms.back() = {terms.back().data(), terms.back().size() + 1 + piece.size()};
+    } else {
+      terms.push_back(piece);
+    }
+  }
+  return terms;
+}
+
+// An instance that has this many of the card shows how they are wired.
+std::vector<LinkView> links_of_cards(const Catalog &catalog, const std::vector<DeviceView> &devices) {
+  const auto count = static_cast<int32_t>(devices.size());
+  const Accelerator &card = *devices.front().accelerator;
+  if (std::ranges::any_of(devices, [](const DeviceView &device) { return !device.slices.empty(); })) return {};
+  if (std::ranges::count(devices, &card, &DeviceView::accelerator) != count) return pcie_links(count);
+  if (card.link_type.starts_with("neuronlink")) {
+    for (const Instance &instance : catalog.instances()) {
+      if (instance.accelerator == &card && instance.devices == count) return instance_links(instance);
+    }
+  }
+  return usual_links(card, count);
+}
+
+NamedMachines resolve_name(const Catalog &catalog, std::string_view name) {
+  NamedMachines named;
+  MachineView &machine = named.machine;
+  machine.links_assumed = true;
+  const Counted whole = split_count(catalog, name);
+  if (const Instance *instance = catalog.find_instance(whole.name)) {
+    check_machine_size(instance->devices);
+    check_topology_size(whole.count, whole.count * instance->devices);
+    named.count = whole.count;
+    machine.instance = instance;
+    machine.devices.emplace(instance->devices, DeviceView{.accelerator = instance->accelerator});
+    machine.links = instance_links(*instance);
+    return named;
+  }
+  auto &devices = machine.devices.emplace();
+  for (const std::string_view term : split_terms(name)) {
+    const Counted cards = split_count(catalog, term);
+    check_machine_size(std::ssize(devices) + cards.count);
+    devices.insert(devices.end(), cards.count, named_card(catalog, cards.name));
+  }
+  machine.links = links_of_cards(catalog, devices);
+  if (std::ssize(devices) > kLargestRealMachine) {
+    named.warnings.push_back(
+        format("{} puts {} cards in one machine; for several machines, name one and give the number of nodes",
+               quote(name), devices.size()));
+  }
+  return named;
+}
+
+}  // namespace
+
+View view_of_name(const Catalog &catalog, std::string_view name) {
+  NamedMachines named = resolve_name(catalog, name);
+  View view{std::string(name), {named.machine}, std::move(named.warnings)};
+  named.machine.links = {};
+  named.machine.links_of = 0;
+  view.machines.resize(named.count, named.machine);
+  return view;
+}
+
+std::shared_ptr<const Topology> Topology::from_name(std::shared_ptr<const Catalog> catalog, std::string_view name) {
+  NamedMachines named = resolve_name(*catalog, name);
+  View view{std::string(name), {}, std::move(named.warnings)};
+  view.machines.push_back(std::move(named.machine));
+  const auto one = build_topology(std::move(catalog), std::move(view));
+  return named.count == 1 ? one : one->repeated(named.count);
+}
+
+}  // namespace accelplan

@@ -1,0 +1,252 @@
+#include "topology/view.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "topology/fabric.hpp"
+#include "topology/link_speed.hpp"
+
+namespace accelplan {
+namespace {
+
+DeviceType type_of_card(const Accelerator *card) {
+  return card != nullptr ? type_named<DeviceType>(kDeviceTypeNames, card->kind).value_or(DeviceType::gpu)
+                         : DeviceType::gpu;
+}
+
+void fill_memory(Device &device, const Instance *instance) {
+  const Accelerator *card = device.accelerator;
+  if (device.usable_bytes) return;
+  if (instance != nullptr && instance->device_fraction < 1 && (instance->slice_usable_bytes || !device.memory_bytes)) {
+    device.usable_bytes = instance->slice_usable_bytes;
+    if (device.memory_bytes) device.usable_bytes = std::min(device.usable_bytes, device.memory_bytes);
+  } else if (device.memory_bytes) {
+    static const Accelerator kUnknownCard;
+    const UsableMemory usable = usable_memory(card != nullptr ? *card : kUnknownCard, *device.memory_bytes);
+    if (usable.bytes > 0) device.usable_bytes = std::min(usable.bytes, *device.memory_bytes);
+    device.usable_is_estimate = device.usable_bytes && usable.is_estimate;
+  } else if (card != nullptr) {
+    device.usable_bytes = card->usable_bytes;
+    device.usable_is_estimate = card->usable_is_estimate;
+    if (card->driver_total_bytes >= card->usable_bytes) device.memory_bytes = card->driver_total_bytes;
+  }
+}
+
+Device complete_device(const DeviceView &view, const Instance *instance) {
+  const Accelerator *card = view.accelerator;
+  if (card == nullptr && instance != nullptr) card = instance->accelerator;
+  Device device{.type = view.type.value_or(type_of_card(card)),
+                .accelerator = card,
+                .memory_bytes = view.memory_bytes,
+                .usable_bytes = view.usable_bytes,
+                .usable_is_estimate = view.usable_bytes && view.usable_is_estimate,
+                .numa = view.numa,
+                .product = card == nullptr ? view.product : std::string()};
+  fill_memory(device, instance);
+  for (const SliceView &slice : view.slices) {
+    const MigProfile *profile = card != nullptr ? card->find_mig_profile(slice.profile) : nullptr;
+    const auto listed = profile != nullptr ? profile->usable_bytes : std::nullopt;
+    device.slices.push_back({slice.profile, slice.memory_bytes ? slice.memory_bytes : listed});
+  }
+  return device;
+}
+
+std::vector<DeviceLink> complete_links(std::span<const LinkView> views, std::span<const Device> devices,
+                                       Location where) {
+  std::vector<DeviceLink> links;
+  links.reserve(views.size());
+  for (const LinkView &view : views) {
+    DeviceLink link{std::min(view.a, view.b), std::max(view.a, view.b), view.link};
+    if (link.a < 0 || link.a == link.b || link.b >= std::ssize(devices)) {
+      fail_at(where, Status::invalid_argument, "bad_link", "a machine with {} devices cannot have a link from {} to {}",
+              devices.size(), view.a, view.b);
+    }
+    if (link.link.bytes_per_s == 0) {
+      link.link.bytes_per_s = modelled_speed(link.link, devices[link.a].accelerator, devices[link.b].accelerator);
+    }
+    if (link.link != Link{}) links.push_back(link);
+  }
+  const auto ends = [](const DeviceLink &link) { return std::pair(link.a, link.b); };
+  if (!std::ranges::is_sorted(links, {}, ends)) std::ranges::stable_sort(links, {}, ends);
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+  if (const auto twice = std::ranges::adjacent_find(links, {}, ends); twice != links.end()) {
+    fail_at(where, Status::invalid_argument, "bad_link", "devices {} and {} have two different links", twice->a,
+            twice->b);
+  }
+  return links;
+}
+
+size_t layout_hash(std::span<const Device> devices, std::span<const DeviceLink> links, std::span<const Nic> nics) {
+  uint64_t hash = 0;
+  const auto mix = [&](auto... values) { ((hash = (hash ^ static_cast<uint64_t>(values)) * 0x100000001b3U), ...); };
+  const std::hash<std::string> of_text;
+  for (const Device &device : devices) {
+    mix(reinterpret_cast<uintptr_t>(device.accelerator), device.type, device.memory_bytes.value_or(0),
+        device.usable_bytes.value_or(0), device.numa.value_or(-1), of_text(device.product));
+    for (const Slice &slice : device.slices) mix(of_text(slice.profile), slice.usable_bytes.value_or(0));
+  }
+  for (const auto &[a, b, link] : links) mix(a, b, link.type, link.lanes, link.bytes_per_s);
+  for (const Nic &nic : nics) {
+    mix(of_text(nic.name));
+    for (const LinkType type : nic.links) mix(type);
+  }
+  return hash;
+}
+
+// Gives machines that are alike one layout.
+class LayoutPool {
+ public:
+  int32_t intern(std::vector<Device> devices, std::vector<DeviceLink> links, const std::vector<Nic> &nics) {
+    const size_t hash = layout_hash(devices, links, nics);
+    for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
+      const Layout &known = *layouts[entry->second];
+      if (std::ranges::equal(known.devices(), devices) && std::ranges::equal(known.links(), links) &&
+          std::ranges::equal(known.nics(), nics)) {
+        return entry->second;
+      }
+    }
+    layouts.push_back(std::make_shared<const Layout>(std::move(devices), std::move(links), nics));
+    return by_hash_.emplace(hash, static_cast<int32_t>(layouts.size() - 1))->second;
+  }
+
+  std::vector<std::shared_ptr<const Layout>> layouts;
+
+ private:
+  std::unordered_multimap<size_t, int32_t> by_hash_;
+};
+
+// An entry for each device, or nothing when no device has the fact.
+template <typename Fact>
+auto per_device(std::vector<DeviceView> &devices, Fact DeviceView::*fact) {
+  std::vector<Fact> facts;
+  if (std::ranges::all_of(devices, [&](const DeviceView &device) { return device.*fact == Fact{}; })) return facts;
+  facts.reserve(devices.size());
+  for (DeviceView &device : devices) facts.push_back(std::move(device.*fact));
+  return facts;
+}
+
+void take_device_state(Machine &machine, std::vector<DeviceView> &devices) {
+  machine.uuids = per_device(devices, &DeviceView::uuid);
+  machine.used_bytes = per_device(devices, &DeviceView::used_bytes);
+  machine.allocated = per_device(devices, &DeviceView::allocated);
+  for (size_t index = 0; index < devices.size(); ++index) {
+    const auto &slices = devices[index].slices;
+    if (std::ranges::all_of(slices, [](const SliceView &slice) { return slice.uuid.empty(); })) continue;
+    machine.slice_uuids.resize(devices.size());
+    for (const SliceView &slice : slices) machine.slice_uuids[index].push_back(slice.uuid);
+  }
+}
+
+int32_t layout_for(LayoutPool &pool, const View &view, const MachineView &machine, std::span<const Machine> earlier) {
+  const Location where{view.source};
+  std::vector<Device> devices;
+  devices.reserve(machine.devices->size());
+  for (const DeviceView &device : *machine.devices) devices.push_back(complete_device(device, machine.instance));
+  const MachineView &wired = machine.links_of ? view.machines[*machine.links_of] : machine;
+  if (machine.links_of && machine.instance == wired.instance) {
+    const int32_t shared = earlier[*machine.links_of].layout;
+    if (std::ranges::equal(pool.layouts[shared]->devices(), devices)) return shared;
+  }
+  const bool takes_fabric =
+      wired.links.empty() && machine.instance != nullptr && machine.instance->devices == std::ssize(devices);
+  auto links = takes_fabric ? complete_links(instance_links(*machine.instance), devices, where)
+                            : complete_links(wired.links, devices, where);
+  for (const Nic &nic : wired.nics) {
+    if (nic.links.size() == devices.size()) continue;
+    fail_at(where, Status::invalid_argument, "bad_link", "the NIC {} has {} links for {} devices", quote(nic.name),
+            nic.links.size(), devices.size());
+  }
+  return pool.intern(std::move(devices), std::move(links), wired.nics);
+}
+
+void name_machines(std::vector<Machine> &machines, Location where) {
+  std::vector<std::pair<size_t, std::string_view>> names;
+  names.reserve(machines.size());
+  for (int64_t index = 0; index < std::ssize(machines); ++index) {
+    std::string &name = machines[index].name;
+    if (name.empty()) name = default_machine_name(index);
+    names.emplace_back(std::hash<std::string>()(name), name);
+  }
+  std::ranges::sort(names);
+  if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
+    fail_at(where, Status::invalid_argument, "duplicate_machine", "two machines are named {}", quote(twice->second));
+  }
+}
+
+std::optional<std::string> missing_nvlink_warning(const Layout &layout) {
+  const auto devices = layout.devices();
+  const auto has_nvlink = [](const Device &device) {
+    return device.accelerator != nullptr && device.slices.empty() && always_has_nvlink(*device.accelerator);
+  };
+  if (devices.size() < 2 || !std::ranges::all_of(devices, has_nvlink)) return std::nullopt;
+  if (std::ranges::any_of(layout.links(), [](const DeviceLink &link) { return link.link.type == LinkType::nvl; })) {
+    return std::nullopt;
+  }
+  return format("{0} cards have NVLink, but none is recorded; add the output of nvidia-smi topo -m, the instance's "
+                "name, or {1}x{0}",
+                devices.front().accelerator->id, devices.size());
+}
+
+std::vector<std::string> distinct(std::vector<std::string> texts) {
+  std::unordered_set<std::string> seen;
+  std::erase_if(texts, [&](const std::string &text) { return !seen.insert(text).second; });
+  return texts;
+}
+
+}  // namespace
+
+void spell_out_links(View &view) {
+  int64_t total = 0;
+  for (const MachineView &machine : view.machines) {
+    if (!machine.links_of) continue;
+    const MachineView &wired = view.machines[*machine.links_of];
+    total += std::ssize(wired.links);
+    for (const Nic &nic : wired.nics) total += 1 + std::ssize(nic.links) / 4;
+  }
+  if (total > limits::kDocumentValues) {
+    fail_at({view.source}, Status::limit, "too_large", "it has too many links to merge with another view");
+  }
+  for (MachineView &machine : view.machines) {
+    if (!machine.links_of) continue;
+    machine.links = view.machines[*machine.links_of].links;
+    machine.nics = view.machines[*machine.links_of].nics;
+    machine.links_of.reset();
+  }
+}
+
+std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> catalog, View view) {
+  const Location where{view.source};
+  LayoutPool pool;
+  std::vector<Machine> machines;
+  machines.reserve(view.machines.size());
+  int64_t device_count = 0;
+  for (MachineView &source : view.machines) {
+    const int64_t implied = source.instance != nullptr ? source.instance->devices : 0;
+    const int64_t size = source.devices ? std::ssize(*source.devices) : implied;
+    check_machine_size(size, where);
+    check_topology_size(std::ssize(view.machines), device_count += size, where);
+    if (!source.devices) source.devices.emplace(size);
+    if (std::ssize(source.path) > limits::kNesting) {
+      fail_at(where, Status::limit, "too_deep", "a network may have at most {} levels", limits::kNesting);
+    }
+    Machine machine{.name = std::move(source.name),
+                    .layout = layout_for(pool, view, source, machines),
+                    .path = std::move(source.path),
+                    .instance = source.instance,
+                    .schedulable = source.schedulable};
+    take_device_state(machine, *source.devices);
+    source.devices.reset();
+    machines.push_back(std::move(machine));
+  }
+  name_machines(machines, where);
+  for (const auto &layout : pool.layouts) {
+    if (auto warning = missing_nvlink_warning(*layout)) view.warnings.push_back(std::move(*warning));
+  }
+  return std::make_shared<const Topology>(std::move(catalog), std::move(pool.layouts), std::move(machines),
+                                          distinct(std::move(view.warnings)));
+}
+
+}  // namespace accelplan
