@@ -2,6 +2,8 @@ capi_sources = files(
   'base.cpp',
   'catalog.cpp',
   'options.cpp',
+  'topology.cpp',
+  'topology_builder.cpp',
 )
 
 capi_part = static_library(

@@ -2,6 +2,7 @@ cli_sources = files(
   'call.cpp',
   'catalog_source.cpp',
   'commands.cpp',
+  'hardware.cpp',
   'terminal.cpp',
 )
 

@@ -8,5 +8,6 @@
 #include "accelplan/base.h"
 #include "accelplan/catalog.h"
 #include "accelplan/options.h"
+#include "accelplan/topology.h"
 
 #endif

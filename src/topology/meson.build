@@ -1,1 +1,11 @@
-sources = files()
+sources = files(
+  'fabric.cpp',
+  'layout.cpp',
+  'link_speed.cpp',
+  'names.cpp',
+  'saved_reader.cpp',
+  'saved_writer.cpp',
+  'sources.cpp',
+  'topology.cpp',
+  'view.cpp',
+)

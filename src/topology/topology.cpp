@@ -92,6 +92,23 @@ std::optional<DevicePart> Topology::find_uuid(std::string_view uuid) const {
   return found.empty() ? std::nullopt : std::optional(found.front().part);
 }
 
+DevicePart Topology::with_uuid(std::string_view uuid) const {
+  if (const auto part = find_uuid(uuid)) return *part;
+  fail(Status::not_found, "no_such_device", "no device has the UUID {}{}", quote(uuid),
+       by_uuid_.empty() ? "; this topology records none" : "");
+}
+
+Link Topology::link(int64_t a, int64_t b) const {
+  if (a == b) return {LinkType::loc};
+  const int64_t machine = machine_of(a), other = machine_of(b), first = first_devices_[machine];
+  if (machine == other) return layout_of(machine).link(a - first, b - first);
+  const auto network_speed = [&](int64_t index) {
+    const Instance *instance = machines_[index].instance;
+    return instance != nullptr ? instance->network_bytes_per_s.value_or(0) : 0;
+  };
+  return {.type = LinkType::net, .bytes_per_s = std::min(network_speed(machine), network_speed(other))};
+}
+
 std::shared_ptr<const Topology> Topology::repeated(int64_t count) const {
   if (count < 1) fail(Status::invalid_argument, "bad_count", "the number of machines must be 1 or more, not {}", count);
   if (machines_.size() != 1) {

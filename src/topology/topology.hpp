@@ -63,6 +63,10 @@ class Topology {
   std::optional<int64_t> used_bytes(int64_t device) const;
   // By a card's UUID or a MIG slice's. Throws when several have it. Allocates nothing.
   std::optional<DevicePart> find_uuid(std::string_view uuid) const;
+  // As find_uuid(), but throws when there is none.
+  DevicePart with_uuid(std::string_view uuid) const;
+  // Between machines it is of type `net`, with the lesser of their instances' whole network rates.
+  Link link(int64_t a, int64_t b) const;
 
   std::span<const std::string> warnings() const { return warnings_; }
 

@@ -25,6 +25,7 @@ struct DeviceView {
   const Accelerator *accelerator = nullptr;
   std::string product;  // the card's name as the source gives it
   std::optional<int64_t> memory_bytes, usable_bytes, used_bytes;
+  bool usable_is_estimate = false;
   std::optional<int32_t> numa;
   std::string uuid;
   std::vector<SliceView> slices;
@@ -42,8 +43,10 @@ struct MachineView {
   const Instance *instance = nullptr;
   bool schedulable = true;
   std::optional<std::vector<DeviceView>> devices;  // empty optional: the source is silent on devices
+  std::optional<int64_t> links_of;                 // an earlier machine, whose links and NICs this one has too
   std::vector<LinkView> links;
   std::vector<Nic> nics;
+  bool links_assumed = false;  // they come from the catalog, so any that a tool records win
 };
 
 struct View {
@@ -51,6 +54,9 @@ struct View {
   std::vector<MachineView> machines;
   std::vector<std::string> warnings;
 };
+
+// Gives each machine its own copy of the links and NICs that it shares, as merging needs.
+void spell_out_links(View &view);
 
 // Fills in what the catalog knows, models link speeds, and shares one layout among machines that are alike.
 std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> catalog, View view);

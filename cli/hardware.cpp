@@ -1,0 +1,128 @@
+#include "hardware.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "catalog_source.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+enum class HardwareForm : uint8_t { name, file, standard_input, local };
+
+bool names_hardware(const accelplan_catalog *catalog, const std::string &text) {
+  accelplan_topology *topology = nullptr;
+  const bool known = accelplan_topology_from_name(catalog, text.c_str(), &topology, nullptr) == ACCELPLAN_STATUS_OK;
+  accelplan_topology_free(topology);
+  return known;
+}
+
+bool looks_like_a_path(std::string_view text) {
+  constexpr auto kEndings =
+      std::to_array<std::string_view>({".txt", ".json", ".xml", ".csv", ".conf", ".yaml", ".yml", ".log", ".out"});
+  const size_t slash = text.rfind('/');
+  const bool may_be_slice = slash != std::string_view::npos && text.find("g.", slash) != std::string_view::npos;
+  return (slash != std::string_view::npos && !may_be_slice) ||
+         std::ranges::any_of(kEndings, [&](std::string_view ending) { return text.ends_with(ending); });
+}
+
+// A name wins over a file that happens to have it, so that a command means the same in every folder.
+HardwareForm form_of(const accelplan_catalog *catalog, const std::string &text) {
+  if (text == "local") return HardwareForm::local;
+  if (text == "-") return HardwareForm::standard_input;
+  struct stat status = {};
+  const bool may_be_file = stat(text.c_str(), &status) == 0 || looks_like_a_path(text);
+  return may_be_file && !names_hardware(catalog, text) ? HardwareForm::file : HardwareForm::name;
+}
+
+// Stops just past the library's limit on input, so that the library refuses it.
+std::string read_hardware_input() {
+  constexpr size_t kMostBytes = size_t{256} << 20;
+  std::string bytes;
+  std::array<char, 1 << 14> block;
+  while (bytes.size() <= kMostBytes) {
+    const size_t count = std::fread(block.data(), 1, block.size(), stdin);
+    bytes.append(block.data(), count);
+    if (count < block.size()) break;
+  }
+  if (std::ferror(stdin) != 0) throw Failure(ACCELPLAN_STATUS_IO, "io", "cannot read standard input");
+  return bytes;
+}
+
+void add_hardware_view(accelplan_topology_builder *builder, HardwareForm form, const std::string &text) {
+  switch (form) {
+    case HardwareForm::name: return call(accelplan_topology_builder_add_name, builder, text.c_str());
+    case HardwareForm::file: return call(accelplan_topology_builder_add_path, builder, text.c_str());
+    case HardwareForm::local: fail_usage("name the hardware with --on");
+    case HardwareForm::standard_input: {
+      const std::string bytes = read_hardware_input();
+      return call(accelplan_topology_builder_add_buffer, builder, bytes.data(), std::ssize(bytes), "standard input");
+    }
+  }
+}
+
+Owned<accelplan_topology> described_topology(const Arguments &arguments) {
+  const auto catalog = load_catalog(arguments);
+  std::vector<std::string> views(arguments.all("on").begin(), arguments.all("on").end());
+  if (views.empty()) views.emplace_back("local");
+  // A lone view needs no builder, and so no copy.
+  if (views.size() == 1) {
+    const HardwareForm form = form_of(catalog.get(), views.front());
+    if (form == HardwareForm::name || form == HardwareForm::file) {
+      const auto load = form == HardwareForm::name ? accelplan_topology_from_name : accelplan_topology_from_path;
+      return create(accelplan_topology_free, load, catalog.get(), views.front().c_str());
+    }
+  }
+  const auto builder = create(accelplan_topology_builder_free, accelplan_topology_builder_create, catalog.get());
+  for (const std::string &view : views) add_hardware_view(builder.get(), form_of(catalog.get(), view), view);
+  return create(accelplan_topology_free, accelplan_topology_builder_build, builder.get());
+}
+
+}  // namespace
+
+std::vector<Flag> hardware_flags() {
+  return {{.name = "on",
+           .value = "HARDWARE",
+           .help = "An instance (4xp5.48xlarge), cards (8xH100_SXM), a tool's output in a file or -, or local (the "
+                   "default). Repeat it to merge views",
+           .repeatable = true},
+          kCatalogFlag};
+}
+
+std::vector<Flag> resized_hardware_flags() {
+  std::vector<Flag> flags = hardware_flags();
+  flags.push_back({.name = "nodes", .value = "N", .help = "Repeat a one-machine description N times"});
+  flags.push_back({.name = "device-memory", .value = "SIZE", .help = "Replace each device's usable memory"});
+  return flags;
+}
+
+bool describes_this_machine(const Arguments &arguments) {
+  return arguments.all("on").empty() || std::ranges::count(arguments.all("on"), "local") > 0;
+}
+
+Owned<accelplan_topology> load_topology(const Arguments &arguments) {
+  auto topology = described_topology(arguments);
+  if (!arguments.is_on("json")) {
+    for (int64_t index = 0; index < accelplan_topology_warning_count(topology.get()); ++index) {
+      print_notice("warning", accelplan_topology_warning(topology.get(), index));
+    }
+  }
+  return topology;
+}
+
+Owned<accelplan_topology> load_resized_topology(const Arguments &arguments) {
+  auto topology = load_topology(arguments);
+  if (const auto size = arguments.text("device-memory")) {
+    topology = create(accelplan_topology_free, accelplan_topology_with_device_memory, topology.get(), size->c_str());
+  }
+  if (const auto nodes = arguments.integer("nodes")) {
+    topology = create(accelplan_topology_free, accelplan_topology_repeat, topology.get(), *nodes);
+  }
+  return topology;
+}
+
+}  // namespace cli
