@@ -111,11 +111,11 @@ accelplan_status accelplan_topology_builder_add_link(accelplan_topology_builder 
     if (type < 0 || type >= std::ssize(kLinkTypeNames)) {
       fail(Status::invalid_argument, "bad_link", "{} is not a link type", type);
     }
-    view.links.push_back({static_cast<int32_t>(std::min(a, b)),
-                          static_cast<int32_t>(std::max(a, b)),
-                          {static_cast<LinkType>(type),
-                           static_cast<int32_t>(builder_number(lanes, 1, kMostLanes, "lanes").value_or(0)),
-                           builder_number(bytes_per_s, 1, INT64_MAX, "bytes_per_s").value_or(0)}});
+    view.links.push_back(
+        {static_cast<int32_t>(std::min(a, b)),
+         static_cast<int32_t>(std::max(a, b)),
+         {static_cast<LinkType>(type), static_cast<int32_t>(builder_number(lanes, 1, kMostLanes, "lanes").value_or(0)),
+          builder_number(bytes_per_s, 1, INT64_MAX, "bytes_per_s").value_or(0)}});
   });
 }
 

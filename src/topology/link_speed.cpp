@@ -8,7 +8,7 @@ namespace {
 
 // The figures are NCCL 2.30's, in bytes a second and one direction.
 constexpr int64_t kMegabyte = 1'000'000;
-constexpr int64_t kPcie3Lane = 750 * kMegabyte;  // doubles with each generation
+constexpr int64_t kPcie3Lane = 750 * kMegabyte;         // doubles with each generation
 constexpr int64_t kBetweenSockets = 6'000 * kMegabyte;  // of the slowest host, since no source says which it is
 
 struct NvlinkGeneration {
@@ -31,24 +31,15 @@ struct LinkKind {
   int32_t score;  // for each lane, where the link is the cards' own
 };
 constexpr auto kLinkKinds = std::to_array<LinkKind>({
-    {LinkType::unknown, Medium::unpublished, 5},
-    {LinkType::loc, Medium::fabric, 2000},
-    {LinkType::sys, Medium::sockets, 10},
-    {LinkType::phb, Medium::pcie_through_cpu, 30},
-    {LinkType::pix, Medium::pcie, 50},
-    {LinkType::pib, Medium::pcie, 40},
-    {LinkType::nvl, Medium::nvlink, 100},
-    {LinkType::nvb, Medium::nvlink, 80},
-    {LinkType::net, Medium::network, 1},
-    {LinkType::node, Medium::pcie_through_cpu, 20},
-    {LinkType::pxb, Medium::pcie, 40},
-    {LinkType::pcie, Medium::pcie_through_cpu, 20},
-    {LinkType::xgmi, Medium::card_links, 100},
-    {LinkType::neuron, Medium::fabric, 100},
-    {LinkType::hccs, Medium::card_links, 100},
-    {LinkType::sio, Medium::fabric, 200},
-    {LinkType::metax, Medium::fabric, 100},
-    {LinkType::roce, Medium::card_links, 100},
+    {LinkType::unknown, Medium::unpublished, 5}, {LinkType::loc, Medium::fabric, 2000},
+    {LinkType::sys, Medium::sockets, 10},        {LinkType::phb, Medium::pcie_through_cpu, 30},
+    {LinkType::pix, Medium::pcie, 50},           {LinkType::pib, Medium::pcie, 40},
+    {LinkType::nvl, Medium::nvlink, 100},        {LinkType::nvb, Medium::nvlink, 80},
+    {LinkType::net, Medium::network, 1},         {LinkType::node, Medium::pcie_through_cpu, 20},
+    {LinkType::pxb, Medium::pcie, 40},           {LinkType::pcie, Medium::pcie_through_cpu, 20},
+    {LinkType::xgmi, Medium::card_links, 100},   {LinkType::neuron, Medium::fabric, 100},
+    {LinkType::hccs, Medium::card_links, 100},   {LinkType::sio, Medium::fabric, 200},
+    {LinkType::metax, Medium::fabric, 100},      {LinkType::roce, Medium::card_links, 100},
     {LinkType::ici, Medium::card_links, 100},
 });
 static_assert(kLinkKinds.size() == kLinkTypeNames.size());

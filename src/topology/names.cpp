@@ -60,7 +60,8 @@ DeviceView named_card(const Catalog &catalog, std::string_view name) {
     }
     profile = name.substr(slash + 1);
     name = name.substr(0, slash);
-    return {.accelerator = &catalog.accelerator(name), .slices = {{catalog.accelerator(name).mig_profile(profile).name}}};
+    return {.accelerator = &catalog.accelerator(name),
+            .slices = {{catalog.accelerator(name).mig_profile(profile).name}}};
   }
   return {.accelerator = &catalog.accelerator(name)};
 }

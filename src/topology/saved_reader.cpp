@@ -15,7 +15,8 @@ constexpr int64_t kMostSlices = 64;
 template <typename Type, size_t Count>
 Type saved_type(Node node, const std::array<std::string_view, Count> &names) {
   const std::string_view text = node.text();
-  const auto found = std::ranges::find_if(names, [&](std::string_view name) { return equal_ignoring_case(name, text); });
+  const auto found =
+      std::ranges::find_if(names, [&](std::string_view name) { return equal_ignoring_case(name, text); });
   if (found == names.end()) node.fail_expected("one of " + join(names, ", "));
   return static_cast<Type>(found - names.begin());
 }
@@ -51,7 +52,8 @@ DeviceView read_saved_device(const Catalog &catalog, Node node) {
   }
   device.usable_is_estimate = node["usable_is_estimate"].boolean_or(false);
   if (node["numa"]) device.numa = static_cast<int32_t>(node["numa"].integer(0, INT32_MAX));
-  if (node["slices"].list().size() > kMostSlices) node["slices"].fail_expected(format("at most {} slices", kMostSlices));
+  if (node["slices"].list().size() > kMostSlices)
+    node["slices"].fail_expected(format("at most {} slices", kMostSlices));
   for (const Node slice : node["slices"]) {
     slice.object().allow_keys({"profile", "usable_bytes"});
     device.slices.push_back(

@@ -185,9 +185,10 @@ std::optional<std::string> missing_nvlink_warning(const Layout &layout) {
   if (std::ranges::any_of(layout.links(), [](const DeviceLink &link) { return link.link.type == LinkType::nvl; })) {
     return std::nullopt;
   }
-  return format("{0} cards have NVLink, but none is recorded; add the output of nvidia-smi topo -m, the instance's "
-                "name, or {1}x{0}",
-                devices.front().accelerator->id, devices.size());
+  return format(
+      "{0} cards have NVLink, but none is recorded; add the output of nvidia-smi topo -m, the instance's "
+      "name, or {1}x{0}",
+      devices.front().accelerator->id, devices.size());
 }
 
 std::vector<std::string> distinct(std::vector<std::string> texts) {

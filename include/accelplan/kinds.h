@@ -1,0 +1,34 @@
+/**
+ * @file
+ * Kinds of device and of link. Those that Paddle has keep its numbers.
+ */
+#ifndef ACCELPLAN_KINDS_H
+#define ACCELPLAN_KINDS_H
+
+#include "accelplan/base.h"
+
+/** What joins two devices. Later releases may add values. */
+typedef int32_t accelplan_link_type;
+enum {
+  ACCELPLAN_LINK_TYPE_UNKNOWN = 0,
+  ACCELPLAN_LINK_TYPE_LOC = 1,
+  ACCELPLAN_LINK_TYPE_SYS = 2,
+  ACCELPLAN_LINK_TYPE_PHB = 3,
+  ACCELPLAN_LINK_TYPE_PIX = 4,
+  ACCELPLAN_LINK_TYPE_PIB = 5,
+  ACCELPLAN_LINK_TYPE_NVL = 6,
+  ACCELPLAN_LINK_TYPE_NVB = 7,
+  ACCELPLAN_LINK_TYPE_NET = 8,
+  ACCELPLAN_LINK_TYPE_NODE = 9,
+  ACCELPLAN_LINK_TYPE_PXB = 10,
+  ACCELPLAN_LINK_TYPE_PCIE = 11,
+  ACCELPLAN_LINK_TYPE_XGMI = 12,
+  ACCELPLAN_LINK_TYPE_NEURON = 13,
+  ACCELPLAN_LINK_TYPE_HCCS = 14,
+  ACCELPLAN_LINK_TYPE_SIO = 15,
+  ACCELPLAN_LINK_TYPE_METAX = 16,
+  ACCELPLAN_LINK_TYPE_ROCE = 17,
+  ACCELPLAN_LINK_TYPE_ICI = 18
+};
+
+#endif
