@@ -1,7 +1,12 @@
 capi_sources = files(
   'base.cpp',
   'catalog.cpp',
+  'kinds.cpp',
+  'mesh.cpp',
+  'mesh_records.cpp',
+  'mesh_topology.cpp',
   'options.cpp',
+  'selection.cpp',
   'topology.cpp',
   'topology_builder.cpp',
 )

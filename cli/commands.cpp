@@ -5,6 +5,8 @@
 namespace cli {
 
 // Each is defined in the file of its name.
+extern const Command kMeshCommand;
+extern const Command kSelectCommand;
 
 namespace {
 
@@ -20,7 +22,10 @@ constexpr ScopedFlag kOptionFlags[] = {
 }  // namespace
 
 std::span<const Command *const> commands() {
-  static const std::vector<const Command *> kCommands = {};
+  static const std::vector<const Command *> kCommands = {
+      &kSelectCommand,
+      &kMeshCommand,
+  };
   return kCommands;
 }
 

@@ -3,7 +3,10 @@ cli_sources = files(
   'catalog_source.cpp',
   'commands.cpp',
   'hardware.cpp',
+  'mesh.cpp',
+  'select.cpp',
   'terminal.cpp',
+  'visibility.cpp',
 )
 
 option_flags = custom_target(

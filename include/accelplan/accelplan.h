@@ -7,7 +7,10 @@
 
 #include "accelplan/base.h"
 #include "accelplan/catalog.h"
+#include "accelplan/kinds.h"
+#include "accelplan/mesh.h"
 #include "accelplan/options.h"
+#include "accelplan/selection.h"
 #include "accelplan/topology.h"
 
 #endif

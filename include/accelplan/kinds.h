@@ -1,13 +1,31 @@
 /**
  * @file
- * Kinds of device and of link. Those that Paddle has keep its numbers.
+ * Types of device and of link. The first of each keep Paddle's numbers. Later releases may add values.
  */
 #ifndef ACCELPLAN_KINDS_H
 #define ACCELPLAN_KINDS_H
 
 #include "accelplan/base.h"
 
-/** What joins two devices. Later releases may add values. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** What a device is. */
+typedef int32_t accelplan_device_type;
+enum {
+  ACCELPLAN_DEVICE_TYPE_UNKNOWN = 0,
+  ACCELPLAN_DEVICE_TYPE_CPU = 1,
+  ACCELPLAN_DEVICE_TYPE_GPU = 2,
+  ACCELPLAN_DEVICE_TYPE_XPU = 3,
+  ACCELPLAN_DEVICE_TYPE_NPU = 4,
+  ACCELPLAN_DEVICE_TYPE_DCU = 5,
+  ACCELPLAN_DEVICE_TYPE_NIC = 6,
+  ACCELPLAN_DEVICE_TYPE_TPU = 7,
+  ACCELPLAN_DEVICE_TYPE_HPU = 8
+};
+
+/** What joins two devices. */
 typedef int32_t accelplan_link_type;
 enum {
   ACCELPLAN_LINK_TYPE_UNKNOWN = 0,
@@ -30,5 +48,15 @@ enum {
   ACCELPLAN_LINK_TYPE_ROCE = 17,
   ACCELPLAN_LINK_TYPE_ICI = 18
 };
+
+/** The type's name, such as "GPU"; NULL when unknown. */
+ACCELPLAN_API const char *accelplan_device_type_name(accelplan_device_type type);
+
+/** The type's name, such as "NVL"; NULL when unknown. */
+ACCELPLAN_API const char *accelplan_link_type_name(accelplan_link_type type);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

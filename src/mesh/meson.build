@@ -1,1 +1,7 @@
-sources = files()
+sources = files(
+  'groups.cpp',
+  'mesh.cpp',
+  'rank_orders.cpp',
+  'records.cpp',
+  'saved.cpp',
+)

@@ -1,4 +1,5 @@
 sources = files(
+  'bind_mesh.cpp',
   'fabric.cpp',
   'layout.cpp',
   'link_speed.cpp',

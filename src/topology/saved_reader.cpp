@@ -5,6 +5,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "mesh/saved.hpp"
 #include "topology/saved.hpp"
 
 namespace accelplan {
@@ -161,6 +162,7 @@ View read_saved_topology(const Catalog &catalog, std::string_view bytes, std::st
     machine.links = std::move(layouts[layout].links);
     machine.nics = std::move(layouts[layout].nics);
   }
+  view.meshes = read_named_meshes(root["meshes"], device_count);
   for (const Node warning : root["warnings"].list()) view.warnings.emplace_back(warning.text());
   return view;
 }

@@ -1,4 +1,5 @@
 #include "base/json_writer.hpp"
+#include "mesh/saved.hpp"
 #include "topology/saved.hpp"
 
 namespace accelplan {
@@ -64,6 +65,7 @@ std::string topology_to_json(const Topology &topology) {
     json.key("machines").array(topology.machines(), [&](const Machine &machine) {
       write_saved_machine(json, machine, topology.layouts()[machine.layout]->devices().size());
     });
+    json.key("meshes").array(topology.meshes(), [&](const auto &mesh) { write_mesh(json, *mesh); });
     json.field("warnings", topology.warnings());
   });
 }

@@ -5,6 +5,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "mesh/mesh.hpp"
 
 namespace accelplan {
 
@@ -23,11 +24,13 @@ void check_topology_size(int64_t machines, int64_t devices, Location where) {
 }
 
 Topology::Topology(std::shared_ptr<const Catalog> catalog, std::vector<std::shared_ptr<const Layout>> layouts,
-                   std::vector<Machine> machines, std::vector<std::string> warnings)
+                   std::vector<Machine> machines, std::vector<std::string> warnings,
+                   std::vector<std::shared_ptr<const Mesh>> meshes)
     : catalog_(std::move(catalog)),
       layouts_(std::move(layouts)),
       machines_(std::move(machines)),
-      warnings_(std::move(warnings)) {
+      warnings_(std::move(warnings)),
+      meshes_(std::move(meshes)) {
   first_devices_.reserve(machines_.size() + 1);
   first_devices_.push_back(0);
   for (const Machine &machine : machines_) {
@@ -35,6 +38,23 @@ Topology::Topology(std::shared_ptr<const Catalog> catalog, std::vector<std::shar
   }
   check_topology_size(std::ssize(machines_), device_count());
   index_uuids();
+  index_meshes();
+}
+
+void Topology::index_meshes() {
+  std::ranges::reverse(meshes_);
+  std::ranges::stable_sort(meshes_, {}, &Mesh::name);
+  meshes_.erase(std::ranges::unique(meshes_, {}, &Mesh::name).begin(), meshes_.end());
+  for (const auto &mesh : meshes_) {
+    if (mesh->name().empty()) fail(Status::invalid_argument, "unnamed_mesh", "a mesh in a topology needs a name");
+    mesh->check_ids_below(device_count());
+  }
+}
+
+std::shared_ptr<const Topology> Topology::with_mesh(std::shared_ptr<const Mesh> mesh) const {
+  auto meshes = meshes_;
+  meshes.push_back(std::move(mesh));
+  return std::make_shared<const Topology>(catalog_, layouts_, machines_, warnings_, std::move(meshes));
 }
 
 void Topology::index_uuids() {
@@ -125,7 +145,7 @@ std::shared_ptr<const Topology> Topology::repeated(int64_t count) const {
     machines.assign(count, copy);
     for (int64_t index = 0; index < count; ++index) machines[index].name = default_machine_name(index);
   }
-  return std::make_shared<const Topology>(catalog_, layouts_, std::move(machines), warnings_);
+  return std::make_shared<const Topology>(catalog_, layouts_, std::move(machines), warnings_, meshes_);
 }
 
 std::shared_ptr<const Topology> Topology::with_device_memory(int64_t usable_bytes) const {
@@ -143,7 +163,7 @@ std::shared_ptr<const Topology> Topology::with_device_memory(int64_t usable_byte
                                                      std::vector(layout->links().begin(), layout->links().end()),
                                                      std::vector(layout->nics().begin(), layout->nics().end())));
   }
-  return std::make_shared<const Topology>(catalog_, std::move(layouts), machines_, warnings_);
+  return std::make_shared<const Topology>(catalog_, std::move(layouts), machines_, warnings_, meshes_);
 }
 
 }  // namespace accelplan

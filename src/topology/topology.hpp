@@ -33,6 +33,7 @@ struct DevicePart {
   std::optional<int32_t> slice;
 };
 
+class Mesh;
 class NetworkTree;
 
 // A few layouts and many machines. Device ids count through the machines in order. Immutable.
@@ -41,9 +42,11 @@ class Topology {
   // An instance, several, or cards in one machine: "4xp5.48xlarge", "H100:8", "RTX_4090+RTX_3090".
   static std::shared_ptr<const Topology> from_name(std::shared_ptr<const Catalog> catalog, std::string_view name);
 
-  // Refuses more devices than the limit. Sources go through build_topology().
+  // Refuses more devices than the limit, and meshes that have no name or other devices. Sources go through
+  // build_topology().
   Topology(std::shared_ptr<const Catalog> catalog, std::vector<std::shared_ptr<const Layout>> layouts,
-           std::vector<Machine> machines, std::vector<std::string> warnings);
+           std::vector<Machine> machines, std::vector<std::string> warnings,
+           std::vector<std::shared_ptr<const Mesh>> meshes = {});
 
   const std::shared_ptr<const Catalog> &catalog() const { return catalog_; }
   std::span<const std::shared_ptr<const Layout>> layouts() const { return layouts_; }
@@ -70,6 +73,10 @@ class Topology {
 
   std::span<const std::string> warnings() const { return warnings_; }
 
+  // By name. Of two that were given with one name, the later is kept.
+  std::span<const std::shared_ptr<const Mesh>> meshes() const { return meshes_; }
+  std::shared_ptr<const Topology> with_mesh(std::shared_ptr<const Mesh> mesh) const;
+
   // This one-machine topology, `count` times over, sharing its layout.
   std::shared_ptr<const Topology> repeated(int64_t count) const;
   std::shared_ptr<const Topology> with_device_memory(int64_t usable_bytes) const;
@@ -85,11 +92,13 @@ class Topology {
 
   int64_t search_machine(int64_t device) const;
   void index_uuids();
+  void index_meshes();
 
   std::shared_ptr<const Catalog> catalog_;
   std::vector<std::shared_ptr<const Layout>> layouts_;
   std::vector<Machine> machines_;
   std::vector<std::string> warnings_;
+  std::vector<std::shared_ptr<const Mesh>> meshes_;
   std::vector<int64_t> first_devices_;
   std::vector<UuidEntry> by_uuid_;
   BuiltOnce<NetworkTree> network_;

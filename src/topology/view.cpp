@@ -247,7 +247,7 @@ std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> ca
     if (auto warning = missing_nvlink_warning(*layout)) view.warnings.push_back(std::move(*warning));
   }
   return std::make_shared<const Topology>(std::move(catalog), std::move(pool.layouts), std::move(machines),
-                                          distinct(std::move(view.warnings)));
+                                          distinct(std::move(view.warnings)), std::move(view.meshes));
 }
 
 }  // namespace accelplan

@@ -53,6 +53,7 @@ struct View {
   std::string source;  // the file or name, for messages
   std::vector<MachineView> machines;
   std::vector<std::string> warnings;
+  std::vector<std::shared_ptr<const Mesh>> meshes;
 };
 
 // Gives each machine its own copy of the links and NICs that it shares, as merging needs.

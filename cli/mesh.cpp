@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "commands.hpp"
+#include "hardware.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+using OwnedMesh = Owned<accelplan_mesh>;
+
+std::vector<Flag> mesh_flags() {
+  std::vector<Flag> flags = {
+      {.name = "MESH",
+       .help = "Axes, the fastest last (dp=2,tp=4 or 2x4), a saved mesh (FILE.json), or the name of one in --on",
+       .required = true},
+      {.name = "groups", .value = "AXES", .help = "List the groups along tp, dp-tp, ...", .repeatable = true},
+      {.name = "order", .value = "ORDER", .help = "Arrange the axes as megatron or vllm does, or as in tp-pp-dp"},
+      {.name = "ids", .value = "ID,...", .help = "The devices, row by row; by default they count up from 0"},
+      {.name = "name", .value = "NAME", .help = "Name the mesh"},
+  };
+  for (Flag flag : resized_hardware_flags()) {
+    if (flag.name == "on") flag.help = "Fill in devices, links and machines from this hardware";
+    if (flag.name != "device-memory") flags.push_back(flag);
+  }
+  return flags;
+}
+
+// The whole of an array that `function(mesh, args..., out_items, capacity, out_count)` gives.
+template <typename Function, typename... Args>
+std::vector<int64_t> mesh_array(Function function, const accelplan_mesh *mesh, Args... args) {
+  int64_t count = 0;
+  call(function, mesh, args..., nullptr, 0, &count);
+  std::vector<int64_t> items(static_cast<size_t>(count));
+  call(function, mesh, args..., items.data(), count, &count);
+  return items;
+}
+
+OwnedMesh given_mesh(const Arguments &arguments, const accelplan_topology *topology) {
+  const std::string text = *arguments.text("MESH");
+  const auto order = arguments.text("order");
+  const bool is_file = text.ends_with(".json") || text.find('/') != std::string::npos;
+  const bool is_named = topology != nullptr && text.find_first_of("=,") == std::string::npos &&
+                        text.find_first_not_of("0123456789x[]() ") != std::string::npos;
+  if (!is_file && !is_named) {
+    return create(accelplan_mesh_free, accelplan_mesh_from_text, text.c_str(), order ? order->c_str() : nullptr);
+  }
+  if (order) fail_usage("--order arranges axes that are written out, not a saved mesh");
+  return is_file ? create(accelplan_mesh_free, accelplan_mesh_from_path, text.c_str())
+                 : create(accelplan_mesh_free, accelplan_topology_mesh, topology, text.c_str());
+}
+
+std::vector<int64_t> typed_mesh_ids(const std::string &text) {
+  std::vector<int64_t> ids;
+  const char *end = text.data() + text.size();
+  for (const char *next = text.data(); next != end || ids.empty();) {
+    const auto [stop, error] = std::from_chars(next, end, ids.emplace_back());
+    next = std::find_if(stop, end, [](char c) { return c != ',' && c != ' '; });
+    if (error != std::errc{} || (next == stop && next != end)) {
+      fail_usage(format("--ids must be whole numbers with commas between them, not \"{}\"", printable(text)));
+    }
+  }
+  return ids;
+}
+
+OwnedMesh with_ids(const accelplan_mesh *mesh, const std::vector<int64_t> &ids) {
+  const std::vector<int64_t> shape = mesh_array(accelplan_mesh_shape, mesh);
+  std::vector<const char *> names(shape.size());
+  for (size_t i = 0; i < names.size(); ++i) names[i] = accelplan_mesh_axis_name(mesh, static_cast<int64_t>(i));
+  return create(accelplan_mesh_free, accelplan_mesh_create, accelplan_mesh_name(mesh), shape.data(), std::ssize(shape),
+                ids.data(), std::ssize(ids), names.data(), std::ssize(names));
+}
+
+OwnedMesh load_mesh(const Arguments &arguments) {
+  Owned<accelplan_topology> topology(nullptr, accelplan_topology_free);
+  if (arguments.text("on")) {
+    topology = load_resized_topology(arguments);
+  } else if (arguments.text("nodes") || arguments.text("catalog")) {
+    fail_usage("--nodes and --catalog apply to the hardware of --on");
+  }
+  OwnedMesh mesh = given_mesh(arguments, topology.get());
+  if (const auto ids = arguments.text("ids")) mesh = with_ids(mesh.get(), typed_mesh_ids(*ids));
+  if (const auto name = arguments.text("name")) {
+    const auto builder = create(accelplan_mesh_builder_free, accelplan_mesh_builder_create, mesh.get());
+    call(accelplan_mesh_builder_set_name, builder.get(), name->c_str());
+    mesh = create(accelplan_mesh_free, accelplan_mesh_builder_build, builder.get());
+  }
+  if (topology) mesh = create(accelplan_mesh_free, accelplan_mesh_bind, mesh.get(), topology.get());
+  return mesh;
+}
+
+std::string spaced_ids(std::span<const int64_t> ids) {
+  std::string text;
+  for (const int64_t id : ids) text += format("{}{}", text.empty() ? "" : " ", id);
+  return text;
+}
+
+// " over NVL, NET": the types of link in the rings through the groups.
+std::string ring_link_types(const accelplan_mesh *mesh, std::span<const int64_t> ids, size_t size) {
+  if (size < 2 || accelplan_mesh_device_type(mesh) == nullptr) return "";
+  std::set<std::string_view> names;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    accelplan_link_type type = 0;
+    const char *name = nullptr;
+    int64_t speed = 0, latency = 0;
+    const int64_t next = ids[i - i % size + (i + 1) % size];
+    if (accelplan_mesh_link(mesh, ids[i], next, &type, &name, &speed, &latency, nullptr) == ACCELPLAN_STATUS_OK) {
+      names.insert(name);
+    }
+  }
+  std::string text;
+  for (const std::string_view name : names) text += format("{}{}", text.empty() ? " over " : ", ", printable(name));
+  return text;
+}
+
+void print_mesh(const accelplan_mesh *mesh, std::span<const std::string> groups) {
+  // First, so that a mistyped axis leaves no half of an answer.
+  std::vector<int64_t> sizes(groups.size());
+  for (size_t i = 0; i < groups.size(); ++i) call(accelplan_mesh_group_size, mesh, groups[i].c_str(), &sizes[i]);
+
+  const std::vector<int64_t> shape = mesh_array(accelplan_mesh_shape, mesh);
+  std::string title = *accelplan_mesh_name(mesh) != '\0' ? printable(accelplan_mesh_name(mesh)) + ": " : "";
+  for (int64_t i = 0; i < std::ssize(shape); ++i) {
+    title += format("{}={}, ", printable(accelplan_mesh_axis_name(mesh, i)), shape[static_cast<size_t>(i)]);
+  }
+  title += counted(accelplan_mesh_size(mesh), "device");
+  if (const auto machines = mesh_array(accelplan_mesh_machines, mesh); !machines.empty()) {
+    title += " in " + counted(std::ssize(machines), "machine");
+  }
+  print_wrapped("", title);
+
+  const auto print_rows = [](std::span<const int64_t> ids, size_t size) {
+    for (size_t start = 0; start < ids.size(); start += size) print_wrapped("  ", spaced_ids(ids.subspan(start, size)));
+  };
+  if (groups.empty() && !shape.empty()) {
+    print_rows(mesh_array(accelplan_mesh_ids, mesh), static_cast<size_t>(shape.back()));
+  }
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const std::vector<int64_t> ids = mesh_array(accelplan_mesh_groups, mesh, groups[i].c_str());
+    const auto size = static_cast<size_t>(sizes[i]);
+    print("\n{}: {} of {}{}\n", styled(Style::bold, printable(groups[i])), counted(std::ssize(ids) / sizes[i], "group"),
+          grouped(sizes[i]), ring_link_types(mesh, ids, size));
+    print_rows(ids, size);
+  }
+}
+
+int run_mesh(const Arguments &arguments) {
+  const OwnedMesh mesh = load_mesh(arguments);
+  const auto groups = arguments.all("groups");
+  if (!arguments.is_on("json")) {
+    print_mesh(mesh.get(), groups);
+    return kYes;
+  }
+  std::vector<const char *> axes;
+  for (const std::string &names : groups) axes.push_back(names.c_str());
+  print("{}\n", string_from(accelplan_mesh_groups_to_json, mesh.get(), axes.data(), std::ssize(axes)));
+  return kYes;
+}
+
+}  // namespace
+
+extern const Command kMeshCommand = {"mesh", "Lay devices on named axes, and list their groups", mesh_flags, run_mesh};
+
+}  // namespace cli

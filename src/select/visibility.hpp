@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+// The variables that hide and renumber a machine's devices, read and written. `settings` are NAME=VALUE.
+namespace accelplan {
+
+struct Variable {
+  std::string name, value;
+  bool operator==(const Variable &) const = default;
+};
+
+// The one MIG slice that a process sees, as its device 0.
+struct VisibleSlice {
+  std::string id;
+  std::optional<int32_t> index;  // among its card's, when the topology knows it
+};
+
+struct VisibleDevices {
+  std::vector<int64_t> indices;  // in the machine, by logical id; -1 for the card of a slice that cannot be found
+  std::optional<VisibleSlice> slice;
+  std::vector<std::string> warnings;
+};
+
+// What a process on this machine sees, by the rules of the runtime of its devices.
+VisibleDevices visible_devices(const Topology &topology, int64_t machine, std::span<const std::string> settings);
+
+// What to set for a child that must see exactly these devices (topology ids of one machine), in this order where the
+// runtime can reorder. `inherited` is the rest of the child's environment, which the result overrides. `slice` names
+// one of the only device's MIG slices.
+//
+// Throws reason "visibility" when no setting shows these devices, as for Neuron chips with a gap between them.
+std::vector<Variable> child_environment(const Topology &topology, std::span<const int64_t> devices,
+                                        std::span<const std::string> inherited = {},
+                                        std::optional<int32_t> slice = std::nullopt);
+
+// As above, by index in the machine, so that there may be no device at all.
+std::vector<Variable> machine_environment(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
+                                          std::span<const std::string> inherited);
+
+// False where the runtime numbers the visible devices in ascending order, however they are written.
+bool environment_keeps_order(const Layout &layout);
+
+}  // namespace accelplan
