@@ -5,6 +5,7 @@ capi_sources = files(
   'mesh.cpp',
   'mesh_records.cpp',
   'mesh_topology.cpp',
+  'model.cpp',
   'options.cpp',
   'selection.cpp',
   'topology.cpp',

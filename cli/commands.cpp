@@ -7,6 +7,8 @@ namespace cli {
 // Each is defined in the file of its name.
 extern const Command kMeshCommand;
 extern const Command kSelectCommand;
+extern const Command kModelCommand;
+extern const Command kPresetsCommand;
 
 namespace {
 
@@ -25,6 +27,8 @@ std::span<const Command *const> commands() {
   static const std::vector<const Command *> kCommands = {
       &kSelectCommand,
       &kMeshCommand,
+      &kModelCommand,
+      &kPresetsCommand,
   };
   return kCommands;
 }

@@ -5,6 +5,9 @@ cli_sources = files(
   'hardware.cpp',
   'mesh.cpp',
   'select.cpp',
+  'model.cpp',
+  'model_source.cpp',
+  'presets.cpp',
   'terminal.cpp',
   'visibility.cpp',
 )

@@ -41,6 +41,7 @@ struct TensorGroup {
   bool is_linear = false;  // the weight of a projection, which quantization may cover
   bool is_buffer = false;  // stored in 32 bits, and not a parameter
   WeightFormat format;     // as the checkpoint stores it
+  bool operator==(const TensorGroup &) const = default;
 };
 
 enum class CacheKind : uint8_t { full, sliding, chunked, latent, recurrent, cross };
@@ -53,6 +54,7 @@ struct Cache {
   // Recurrent: elements per sequence. The convolution keeps conv_width x conv_kernel.
   int64_t conv_width = 0, conv_kernel = 0, state_elements = 0;
   std::optional<ModelDtype> state_dtype;  // where the config sets one apart from the model's
+  bool operator==(const Cache &) const = default;
 };
 
 // One kind of decoder layer.
@@ -64,6 +66,7 @@ struct Block {
   int64_t mlp_width = 0;  // dense, or the shared experts' together
   int64_t experts = 0, experts_per_token = 0, expert_width = 0;
   std::vector<int64_t> mixer_heads;  // head and group counts of a recurrent layer, which tp must divide
+  bool operator==(const Block &) const = default;
 };
 
 // A table of rotary positions, which an engine builds on every rank.
@@ -83,6 +86,8 @@ struct Model {
   std::optional<int64_t> max_context;
   std::optional<int64_t> unscaled_context;  // before any rope scaling; empty without rotary positions
   std::vector<RotaryTable> rotary_tables;
+  std::optional<double> rope_theta;  // only where the model has one rope setting, and that is unscaled
+  std::string text_config_key;       // where config.json nests the decoder's keys; empty when it does not
 
   std::vector<TensorGroup> input;   // on the first pipeline stage: embeddings
   std::vector<TensorGroup> output;  // on the last: the final norm, and the head unless it is tied
@@ -98,5 +103,19 @@ struct Model {
 
   int64_t parameters = 0, active_parameters = 0, weight_bytes = 0;
 };
+
+constexpr int64_t bytes_of(ModelDtype dtype) { return dtype == ModelDtype::float32 ? 4 : 2; }
+
+// Folds groups that differ only in name into the first of them.
+void merge_equal_tensors(std::vector<TensorGroup> &tensors);
+
+// Sets parameters, active_parameters and weight_bytes from the tensors.
+void add_up(Model &model);
+
+// What one more token adds in 16 bits, over every layer that keeps keys and values, unsharded.
+int64_t kv_bytes_per_token(const Model &model);
+
+// Elements that the recurrent layers keep for a sequence of any length.
+int64_t state_elements_per_sequence(const Model &model);
 
 }  // namespace accelplan

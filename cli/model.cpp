@@ -1,0 +1,57 @@
+#include "commands.hpp"
+#include "json.hpp"
+#include "model_source.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+std::string describe_model_cache(const Json &cache) {
+  std::string text = format("{} {}", cache["layers"].integer(), cache["kind"].text());
+  if (cache["window"]) text += format(" ({} tokens)", grouped(cache["window"].integer()));
+  if (cache["state_elements"]) text += format(" ({} values a sequence)", grouped(cache["state_elements"].integer()));
+  return text;
+}
+
+void print_model(const Json &model) {
+  const auto line = [](std::string_view label, const std::string &text) {
+    print_wrapped(format("  {:<12}", label), text);
+  };
+  print("{}\n", styled(Style::bold, model["name"].shown()));
+  if (model["source"]) line("Source", model["source"].shown());
+  if (model["architecture"]) line("Class", model["architecture"].shown());
+
+  const int64_t parameters = model["parameters"].integer();
+  const int64_t active = model["active_parameters"].integer();
+  line("Parameters", grouped(parameters) + (active < parameters ? format(" ({} active)", grouped(active)) : ""));
+  const std::string dtype = model["dtype"].shown();
+  line("Weights", format("{}, {}", gib(model["weight_bytes"].integer()),
+                         model["quantization"] ? format("{} and {}", model["quantization"].shown(), dtype) : dtype));
+
+  if (model["layers"]) {
+    std::string layers = grouped(model["layers"].integer());
+    std::string_view before = "; caches: ";
+    for (const Json &cache : model["caches"].items()) {
+      layers += format("{}{}", before, describe_model_cache(cache));
+      before = ", ";
+    }
+    line("Layers", layers);
+  }
+  if (const Json bytes = model["kv_bytes_per_token"])
+    line("KV cache", grouped(bytes.integer()) + " bytes a token, in 16 bits");
+  line("Context", model["max_context"] ? grouped(model["max_context"].integer()) + " tokens" : "not stated");
+  if (!model["exact"].boolean()) line("Inexact", "some of these figures are estimates");
+  for (const Json &assumption : model["assumptions"].items()) line("Note", assumption.shown());
+}
+
+int run_model(const Arguments &arguments) {
+  const std::string json = string_from(accelplan_model_to_json, load_model(arguments).get());
+  arguments.is_on("json") ? print("{}\n", json) : print_model(Json::parse(json));
+  return kYes;
+}
+
+}  // namespace
+
+extern const Command kModelCommand = {"model", "Count a model's parameters, weights and cache", model_flags, run_model};
+
+}  // namespace cli

@@ -1,0 +1,150 @@
+/**
+ * @file
+ * Models: their tensors and caches, from a preset or a config.json.
+ */
+#ifndef ACCELPLAN_MODEL_H
+#define ACCELPLAN_MODEL_H
+
+#include "accelplan/base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A model. It never changes, so threads may share it. */
+typedef struct accelplan_model accelplan_model;
+
+/** Gathers the files that describe one model. One thread uses it at a time; a call that fails changes nothing. */
+typedef struct accelplan_model_builder accelplan_model_builder;
+
+/**
+ * Loads a preset, such as "llama-3.1-70b", by its name or its Hub id.
+ *
+ * Fails with reason "unknown_model".
+ *
+ * @param[out] out_model Yours; release with accelplan_model_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_model_from_name(const char *name, accelplan_model **out_model,
+                                                         accelplan_error **out_error);
+
+/**
+ * Reads the bytes of a config.json.
+ *
+ * Fails with reason "unknown_architecture" or "unknown_quantization" where it would have to guess.
+ *
+ * @param[in] label Optional. What messages call the file.
+ * @param[out] out_model Yours; release with accelplan_model_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_model_from_buffer(const char *data, int64_t size, const char *label,
+                                                           accelplan_model **out_model, accelplan_error **out_error);
+
+/**
+ * Reads a config.json, or its folder, with the hf_quant_config.json beside it.
+ *
+ * @param[out] out_model Yours; release with accelplan_model_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_model_from_path(const char *path, accelplan_model **out_model,
+                                                         accelplan_error **out_error);
+
+/** The preset's name, or that of the file or folder. It lives as long as the model. */
+ACCELPLAN_API const char *accelplan_model_name(const accelplan_model *model);
+
+/** Every parameter, a tied embedding once. */
+ACCELPLAN_API int64_t accelplan_model_parameters(const accelplan_model *model);
+
+/** The parameters, less those of the experts that a token is not routed to. */
+ACCELPLAN_API int64_t accelplan_model_active_parameters(const accelplan_model *model);
+
+/** The bytes of the weights as the checkpoint stores them. */
+ACCELPLAN_API int64_t accelplan_model_weight_bytes(const accelplan_model *model);
+
+/** What one more token adds to the cache in 16 bits, over all layers; -1 when unknown. */
+ACCELPLAN_API int64_t accelplan_model_kv_bytes_per_token(const accelplan_model *model);
+
+/** The longest sequence, in tokens; -1 when unknown. */
+ACCELPLAN_API int64_t accelplan_model_max_context(const accelplan_model *model);
+
+/**
+ * Describes a model.
+ *
+ * @param[out] out_json Yours; release with accelplan_string_free().
+ * @schema model
+ */
+ACCELPLAN_API accelplan_status accelplan_model_to_json(const accelplan_model *model, char **out_json,
+                                                       accelplan_error **out_error);
+
+/** Releases a model. Plans made with it keep their own share. */
+ACCELPLAN_API void accelplan_model_free(accelplan_model *model);
+
+/**
+ * Lists the presets.
+ *
+ * @param[out] out_json Yours; release with accelplan_string_free().
+ * @schema presets
+ */
+ACCELPLAN_API accelplan_status accelplan_presets_to_json(char **out_json, accelplan_error **out_error);
+
+/**
+ * Creates an empty builder.
+ *
+ * @param[out] out_builder Yours; release with accelplan_model_builder_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_create(accelplan_model_builder **out_builder,
+                                                              accelplan_error **out_error);
+
+/** Takes the model that accelplan_model_from_name() would load. */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_name(accelplan_model_builder *builder, const char *name,
+                                                                accelplan_error **out_error);
+
+/** Takes the files that accelplan_model_from_path() would read. */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_path(accelplan_model_builder *builder, const char *path,
+                                                                accelplan_error **out_error);
+
+/**
+ * Takes the bytes of a config.json.
+ *
+ * @param[in] label Optional. What messages call the file.
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_config(accelplan_model_builder *builder, const char *data,
+                                                                  int64_t size, const char *label,
+                                                                  accelplan_error **out_error);
+
+/**
+ * Takes the bytes of an hf_quant_config.json.
+ *
+ * @param[in] label Optional. What messages call the file.
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_quant_config(accelplan_model_builder *builder,
+                                                                        const char *data, int64_t size,
+                                                                        const char *label, accelplan_error **out_error);
+
+/**
+ * Takes the bytes of an architecture file, which wins over an earlier or built-in one of its name.
+ *
+ * @param[in] label Optional. What messages call the file.
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_architecture(accelplan_model_builder *builder,
+                                                                        const char *data, int64_t size,
+                                                                        const char *label, accelplan_error **out_error);
+
+/** Reads an architecture file, as for accelplan_model_builder_add_architecture(). */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_architecture_path(accelplan_model_builder *builder,
+                                                                             const char *path,
+                                                                             accelplan_error **out_error);
+
+/**
+ * Makes the model. The builder stays as it is.
+ *
+ * @param[out] out_model Yours; release with accelplan_model_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_build(const accelplan_model_builder *builder,
+                                                             accelplan_model **out_model, accelplan_error **out_error);
+
+/** Releases a builder. */
+ACCELPLAN_API void accelplan_model_builder_free(accelplan_model_builder *builder);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/document.hpp"
+
+namespace accelplan {
+
+// A regular expression in Python's syntax, as quantization configs use to name modules. It follows every way of
+// matching at once, so that none is tried twice.
+class Pattern {
+ public:
+  // Refuses, as the value of `origin`, what it cannot read: back-references, look-behind and flags.
+  Pattern(std::string_view expression, Node origin);
+
+  // As re.match: at the start of `name`. Each step is taken from `budget`, and none left is an error.
+  bool matches(std::string_view name, int64_t &budget) const;
+
+ private:
+  using Places = std::bitset<256>;
+  struct Piece {
+    enum class Kind : uint8_t { character, start, end, choice, sequence, ahead, not_ahead } kind = Kind::character;
+    std::bitset<256> characters = {};
+    std::vector<Piece> pieces = {};
+    int64_t least = 1, most = 1;
+  };
+  class Parser;
+
+  Places repeat(const Piece &piece, std::string_view name, Places from, int64_t &budget) const;
+  Places step(const Piece &piece, std::string_view name, const Places &from, int64_t &budget) const;
+
+  Piece root_;
+  Location where_;
+};
+
+}  // namespace accelplan
