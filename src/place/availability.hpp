@@ -16,7 +16,10 @@ struct FreeDevice {
   int64_t used_bytes = 0;  // by other processes, and by claims on a shared device
 };
 
-// By ascending id. Leaves out allocated devices, and machines that are cordoned or drained.
+// False when the scheduler has given the device away, or its machine is cordoned or drained.
+bool is_available(const Topology &topology, int64_t device);
+
+// By ascending id, and with its largest slice for a card in MIG mode.
 std::vector<FreeDevice> free_devices(const Topology &topology);
 
 }  // namespace accelplan

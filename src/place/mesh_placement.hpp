@@ -12,6 +12,10 @@ namespace accelplan {
 //
 // `axes` are the mesh's sizes from the one that varies fastest, which has the most traffic and gets the fastest
 // links: each of its groups is in ring order. Every machine used holds the same number of consecutive ranks.
+//
+// In order of importance: a group of the first axis stays inside a machine, and then inside an island of NVLink or its
+// like; the fewest machines; the fastest groups; the network tree's objective. A machine's devices are a set that its
+// runtime accepts.
 std::vector<int64_t> place_mesh(const Topology &topology, std::span<const int64_t> candidates,
                                 std::span<const int64_t> axes);
 

@@ -81,15 +81,17 @@ int64_t modelled_speed(const Link &link, const Accelerator *a, const Accelerator
   return a == b ? speed_at(link, a) : std::min(speed_at(link, a), speed_at(link, b));
 }
 
+bool joins_cards_directly(const Link &link) { return kind_of(link).medium >= Medium::nvlink; }
+
 int32_t pair_score(const Link &link) {
   const LinkKind &kind = kind_of(link);
-  return kind.medium >= Medium::nvlink ? kind.score * std::clamp(link.lanes, 1, 36) : kind.score;
+  return joins_cards_directly(link) ? kind.score * std::clamp(link.lanes, 1, 36) : kind.score;
 }
 
 int64_t ranking_speed(const Link &link) {
   constexpr int64_t kAboveAnyPcie = 100'000 * kMegabyte;
   if (link.bytes_per_s > 0) return link.bytes_per_s;
-  return (kind_of(link).medium >= Medium::nvlink ? kAboveAnyPcie : 0) + pair_score(link);
+  return (joins_cards_directly(link) ? kAboveAnyPcie : 0) + pair_score(link);
 }
 
 }  // namespace accelplan

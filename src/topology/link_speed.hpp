@@ -13,6 +13,9 @@ int64_t modelled_speed(const Link &link, const Accelerator *a, const Accelerator
 // Orders links for placement: the speed where it is known, and otherwise a stand-in that ranks the link by its type.
 int64_t ranking_speed(const Link &link);
 
+// True for NVLink and its like, as against PCIe and the network.
+bool joins_cards_directly(const Link &link);
+
 // How much a pair gains from being in one job. The scale is that of NVIDIA's Kubernetes device plugin.
 int32_t pair_score(const Link &link);
 

@@ -124,7 +124,7 @@ Link Topology::link(int64_t a, int64_t b) const {
   if (machine == other) return layout_of(machine).link(a - first, b - first);
   const auto network_speed = [&](int64_t index) {
     const Instance *instance = machines_[index].instance;
-    return instance != nullptr ? instance->network_bytes_per_s.value_or(0) : 0;
+    return instance != nullptr ? std::max(instance->network_bytes_per_s, instance->rdma_bytes_per_s).value_or(0) : 0;
   };
   return {.type = LinkType::net, .bytes_per_s = std::min(network_speed(machine), network_speed(other))};
 }
