@@ -1,6 +1,6 @@
 /**
  * @file
- * Models: their tensors and caches, from a preset or a config.json.
+ * Models: their tensors and caches, from a preset, a config.json or a checkpoint's safetensors headers.
  */
 #ifndef ACCELPLAN_MODEL_H
 #define ACCELPLAN_MODEL_H
@@ -18,7 +18,8 @@ typedef struct accelplan_model accelplan_model;
 typedef struct accelplan_model_builder accelplan_model_builder;
 
 /**
- * Loads a preset, such as "llama-3.1-70b", by its name or its Hub id.
+ * Loads a preset, such as "llama-3.1-70b", by its name or its Hub id; or a bare size, such as "7.5B", which has weights
+ * and no layers. Reads no file.
  *
  * Fails with reason "unknown_model".
  *
@@ -39,12 +40,28 @@ ACCELPLAN_API accelplan_status accelplan_model_from_buffer(const char *data, int
                                                            accelplan_model **out_model, accelplan_error **out_error);
 
 /**
- * Reads a config.json, or its folder, with the hf_quant_config.json beside it.
+ * Reads a config.json (with the hf_quant_config.json beside it), a safetensors file, or a checkpoint's folder.
+ *
+ * Of safetensors files it reads the headers only. Fails with reason "missing_shard" or "lfs_pointer" for a checkpoint
+ * that is not all there.
  *
  * @param[out] out_model Yours; release with accelplan_model_free().
  */
 ACCELPLAN_API accelplan_status accelplan_model_from_path(const char *path, accelplan_model **out_model,
                                                          accelplan_error **out_error);
+
+/**
+ * Loads a model as people name one: a path, a preset, a bare size, or `org/name[@revision]` in the local Hugging Face
+ * cache. A path that exists comes first, and a cached checkpoint comes before the preset with its Hub id.
+ *
+ * Fails with reason "not_cached" for a Hub id that is in neither place. It never uses the network.
+ *
+ * @param[in] cache_path Optional. The cache's folder. Without it, the call finds the folder as huggingface_hub does,
+ *   and so reads HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME and HOME from the environment.
+ * @param[out] out_model Yours; release with accelplan_model_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_model_from_spec(const char *spec, const char *cache_path,
+                                                         accelplan_model **out_model, accelplan_error **out_error);
 
 /** The preset's name, or that of the file or folder. It lives as long as the model. */
 ACCELPLAN_API const char *accelplan_model_name(const accelplan_model *model);
@@ -96,9 +113,37 @@ ACCELPLAN_API accelplan_status accelplan_model_builder_create(accelplan_model_bu
 ACCELPLAN_API accelplan_status accelplan_model_builder_add_name(accelplan_model_builder *builder, const char *name,
                                                                 accelplan_error **out_error);
 
-/** Takes the files that accelplan_model_from_path() would read. */
+/** Takes the files that accelplan_model_from_path() would read. Call it again for each further safetensors file. */
 ACCELPLAN_API accelplan_status accelplan_model_builder_add_path(accelplan_model_builder *builder, const char *path,
                                                                 accelplan_error **out_error);
+
+/**
+ * Takes the model that accelplan_model_from_spec() would load.
+ *
+ * @param[in] cache_path Optional. The Hugging Face cache's folder. Without it, the call reads the environment.
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_spec(accelplan_model_builder *builder, const char *spec,
+                                                                const char *cache_path, accelplan_error **out_error);
+
+/**
+ * Takes the start of a safetensors file: the 8 bytes that give the header's length, and the header. Any more is
+ * ignored. Call it once for each shard.
+ *
+ * @param[in] label Optional. What messages call the file. Where labels are numbered, as in
+ *   "model-00001-of-00004.safetensors", the build fails with reason "missing_shard" unless it has them all.
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_safetensors(accelplan_model_builder *builder,
+                                                                       const char *data, int64_t size,
+                                                                       const char *label, accelplan_error **out_error);
+
+/**
+ * Says what an engine is given to load the model, for launch commands. It also becomes the model's name.
+ *
+ * @param[in] source A Hub id or a folder.
+ * @param[in] revision Optional. A branch, tag or commit on the Hub.
+ */
+ACCELPLAN_API accelplan_status accelplan_model_builder_add_source(accelplan_model_builder *builder, const char *source,
+                                                                  const char *revision, accelplan_error **out_error);
 
 /**
  * Takes the bytes of a config.json.
