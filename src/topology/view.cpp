@@ -128,6 +128,15 @@ auto per_device(std::vector<DeviceView> &devices, Fact DeviceView::*fact) {
   return facts;
 }
 
+// A card in MIG mode takes no work as a whole.
+void withhold_unlisted_slices(std::vector<DeviceView> &devices, std::vector<std::string> &warnings) {
+  for (DeviceView &device : devices) {
+    if (!device.mig_enabled || !device.slices.empty()) continue;
+    device.allocated = true;
+    warnings.emplace_back("a card in MIG mode has no slice listed, so it is not free; add the output of nvidia-smi -L");
+  }
+}
+
 void take_device_state(Machine &machine, std::vector<DeviceView> &devices) {
   machine.uuids = per_device(devices, &DeviceView::uuid);
   machine.used_bytes = per_device(devices, &DeviceView::used_bytes);
@@ -238,6 +247,7 @@ std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> ca
                     .path = std::move(source.path),
                     .instance = source.instance,
                     .schedulable = source.schedulable};
+    withhold_unlisted_slices(*source.devices, view.warnings);
     take_device_state(machine, *source.devices);
     source.devices.reset();
     machines.push_back(std::move(machine));

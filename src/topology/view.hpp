@@ -30,6 +30,9 @@ struct DeviceView {
   std::string uuid;
   std::vector<SliceView> slices;
   bool allocated = false;
+  bool mig_enabled = false;       // it may be, though the source lists no slice
+  std::optional<int32_t> index;   // the tool's own number for it
+  std::optional<int64_t> bus_id;  // PCI domain, bus, device and function, packed so that they sort
 };
 
 struct LinkView {
@@ -47,6 +50,7 @@ struct MachineView {
   std::vector<LinkView> links;
   std::vector<Nic> nics;
   bool links_assumed = false;  // they come from the catalog, so any that a tool records win
+  bool links_from_driver = false;  // the driver classed each pair, so a link that is not shown is not there
 };
 
 struct View {

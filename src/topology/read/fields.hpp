@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/error.hpp"
+
+// The values that many tools print alike.
+namespace accelplan {
+
+// Digits alone, within 32 bits: an index, a count or a NUMA node. Nothing for "-1" or "N/A".
+std::optional<int32_t> parse_index(std::string_view text);
+// The number that `text` starts with: 0 for "0,5-11".
+std::optional<int32_t> leading_index(std::string_view text);
+// The number after `prefix`, when nothing else follows: 3 for "GPU3".
+std::optional<int32_t> index_after(std::string_view prefix, std::string_view text);
+// With or without "0x".
+std::optional<int64_t> parse_hex(std::string_view text);
+// "00000000:3B:00.0" or "3b:00.0".
+std::optional<int64_t> parse_bus_id(std::string_view text);
+
+// "81559 MiB", or a bare number of `unit`s. Drivers mean MiB by MB and GiB by GB. Nothing for anything else.
+std::optional<int64_t> parse_memory(std::string_view text, int64_t unit);
+// As parse_memory(), but only what tools print for "unknown" gives nothing; other text is refused.
+std::optional<int64_t> read_memory(std::string_view text, int64_t unit, Location where);
+
+// Empty text, "N/A", "[Not Supported]" and the like.
+bool is_unreported(std::string_view text);
+
+// Refuses more devices than a machine may have.
+void check_device_count(int64_t count, Location where);
+
+}  // namespace accelplan

@@ -1,0 +1,142 @@
+// `kubectl get nodes` as JSON or YAML or with --show-labels, `kubectl describe nodes`, and a bare map of labels.
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "topology/read/fields.hpp"
+#include "topology/read/formats.hpp"
+#include "topology/read/kubernetes_node.hpp"
+
+namespace accelplan {
+namespace {
+
+using Requests = std::map<std::string_view, int64_t>;
+
+KubernetesNode::Table table_of(Node object) {
+  KubernetesNode::Table table;
+  for (const Node member : object.object()) {
+    if (member && !member.is(NodeKind::object) && !member.is(NodeKind::list)) table.emplace(member.key(), member.text());
+  }
+  return table;
+}
+
+KubernetesNode node_of(Node item) {
+  if (!item["metadata"]) return {.where = item.location(), .labels = table_of(item["labels"] ? item["labels"] : item)};
+  KubernetesNode node{.name = item["metadata"]["name"].text_or(""),
+                      .where = item.location(),
+                      .labels = table_of(item["metadata"]["labels"]),
+                      .capacity = table_of(item["status"]["capacity"]),
+                      .allocatable = table_of(item["status"]["allocatable"]),
+                      .schedulable = !item["spec"]["unschedulable"].boolean_or(false)};
+  for (const Node condition : item["status"]["conditions"].list()) {
+    if (condition["type"].text_or("") != "Ready") continue;
+    node.schedulable &= equal_ignoring_case(condition["status"].text_or(""), "True");
+  }
+  return node;
+}
+
+// A device's limit is also its request.
+void add_pod(Node pod, std::map<std::string_view, Requests> &by_node) {
+  const std::string_view phase = pod["status"]["phase"].text_or("");
+  if (phase == "Succeeded" || phase == "Failed") return;
+  for (const Node container : pod["spec"]["containers"].list()) {
+    for (const auto &[resource, count] : table_of(container["resources"]["limits"])) {
+      by_node[pod["spec"]["nodeName"].text_or("")][resource] += parse_index(count).value_or(0);
+    }
+  }
+}
+
+void add_label(std::string_view text, KubernetesNode &node) {
+  const size_t mark = text.find('=');
+  if (mark != std::string_view::npos) node.labels.emplace(text.substr(0, mark), text.substr(mark + 1));
+}
+
+// A section's heading starts with a capital, which no label or resource does; indentation may be lost.
+void read_described_line(std::string_view text, std::string_view &section, KubernetesNode &node) {
+  const size_t colon = text.find(':');
+  if (colon != std::string_view::npos && text[0] >= 'A' && text[0] <= 'Z' && !contains(text.substr(0, colon), "  ") &&
+      std::ranges::none_of(text.substr(0, colon), [](char c) { return is_digit(c) || c == '\t'; })) {
+    section = text.substr(0, colon);
+    text = trim(text.substr(colon + 1));
+  }
+  const auto words = section == "Annotations" ? std::vector<std::string_view>() : split_words(text);
+  if (words.empty()) return;
+  if (section == "Labels") add_label(words[0], node);
+  if (section == "Unschedulable" && words[0] == "true") node.schedulable = false;
+  if (words.size() < 2) return;
+  if (section == "Conditions" && words[0] == "Ready" && words[1] != "True") node.schedulable = false;
+  if (section == "Allocated resources") node.requested[words[0]] = parse_index(words[1]).value_or(0);
+  if ((section == "Capacity" || section == "Allocatable") && words[0].ends_with(':')) {
+    (section == "Capacity" ? node.capacity : node.allocatable).emplace(words[0].substr(0, words[0].size() - 1), words[1]);
+  }
+}
+
+// Pods and other objects are described in the same manner, but have a namespace and no roles.
+std::vector<KubernetesNode> described_nodes(const Paste &paste) {
+  std::vector<KubernetesNode> nodes;
+  KubernetesNode node;
+  std::string_view section;
+  bool is_node = false;
+  for (size_t line = 0; line <= paste.lines.size(); ++line) {
+    const std::string_view text = line < paste.lines.size() ? trim(paste.lines[line]) : "Name:";
+    if (text.starts_with("Name:")) {
+      if (is_node) nodes.push_back(std::move(node));
+      node = {.name = trim(text.substr(5)), .where = paste.at(line)};
+      section = {};
+      is_node = false;
+    } else if (!text.empty() && !node.name.empty()) {
+      read_described_line(text, section, node);
+      is_node |= section == "Roles" || section == "Capacity" || (section == "Labels" && contains(text, "nvidia.com/gpu."));
+    }
+  }
+  return nodes;
+}
+
+// "NAME STATUS ROLES AGE VERSION LABELS".
+void add_listed_nodes(const Paste &paste, std::vector<KubernetesNode> &nodes) {
+  bool in_list = false;
+  for (size_t line = 0; line < paste.lines.size(); ++line) {
+    const std::string_view text = trim(paste.lines[line]);
+    if (text.starts_with("NAME") && text.ends_with("LABELS") && contains(text, "ROLES")) {
+      in_list = true;
+    } else if (in_list && !text.empty()) {
+      const auto words = split_words(text);
+      in_list = words.size() > 2 && contains(words.back(), "kubernetes.io/");
+      if (!in_list) continue;
+      nodes.push_back({.name = words[0], .where = paste.at(line), .schedulable = words[1] == "Ready"});
+      for (const std::string_view label : split(words.back(), ',')) add_label(label, nodes.back());
+    }
+  }
+}
+
+}  // namespace
+
+void read_kubernetes(const Catalog &catalog, Node root, View &view) {
+  ExpansionBudget budget;
+  std::vector<Node> items;
+  if (const Node list = root.is(NodeKind::list) ? root : root["items"]) {
+    for (const Node item : list.list()) items.push_back(item);
+  } else {
+    items.push_back(root);
+  }
+  std::map<std::string_view, Requests> requests;
+  for (const Node item : items) {
+    if (item["kind"].text_or("") == "Pod") add_pod(item, requests);
+  }
+  for (const Node item : items) {
+    if (item["kind"].text_or("Node") != "Node") continue;
+    KubernetesNode node = node_of(item);
+    if (const auto found = requests.find(node.name); found != requests.end()) node.requested = found->second;
+    add_kubernetes_node(catalog, node, budget, view);
+  }
+}
+
+void read_kubernetes_text(Paste &paste) {
+  std::vector<KubernetesNode> nodes = described_nodes(paste);
+  if (nodes.empty()) add_listed_nodes(paste, nodes);
+  if (nodes.empty()) return;
+  View &view = paste.add_view(static_cast<size_t>(nodes[0].where.line - 1));
+  ExpansionBudget budget;
+  for (const KubernetesNode &node : nodes) add_kubernetes_node(paste.catalog, node, budget, view);
+}
+
+}  // namespace accelplan

@@ -1,0 +1,134 @@
+// `nvidia-smi --query-gpu=... --format=csv`, also as a spreadsheet saves it again.
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "topology/read/cards.hpp"
+#include "topology/read/fields.hpp"
+#include "topology/read/formats.hpp"
+
+namespace accelplan {
+namespace {
+
+std::vector<std::string_view> csv_fields(std::string_view line, char separator) {
+  std::vector<std::string_view> fields;
+  bool is_quoted = false;
+  size_t start = 0;
+  for (size_t i = 0; i <= line.size(); ++i) {
+    if (i < line.size() && line[i] == '"') is_quoted = !is_quoted;
+    if (i < line.size() && (is_quoted || line[i] != separator)) continue;
+    std::string_view field = trim(line.substr(start, i - start));
+    if (field.size() > 1 && field.starts_with('"') && field.ends_with('"')) field = field.substr(1, field.size() - 2);
+    fields.push_back(trim(field));
+    start = i + 1;
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+  return fields;
+}
+
+struct CsvHeader {
+  char separator = ',';
+  size_t width = 0;
+  std::map<std::string, size_t, std::less<>> columns;  // by name, less the unit
+
+  bool has(std::string_view name) const { return columns.contains(name); }
+};
+
+std::optional<CsvHeader> csv_header(std::string_view line) {
+  constexpr size_t kLongest = 1 << 16;
+  if (line.size() > kLongest || contains(line, "=")) return std::nullopt;
+  CsvHeader header;
+  if (const size_t mark = trim(line).find_first_of(",;\t"); mark != std::string_view::npos) {
+    header.separator = trim(line)[mark];
+  }
+  for (std::string_view field : csv_fields(line, header.separator)) {
+    field = trim(field.substr(0, field.find(" [")));
+    if (field.find_first_of(":\"{") != std::string_view::npos) return std::nullopt;
+    header.columns.emplace(to_lower(field.starts_with("gpu_") ? field.substr(4) : field), header.width++);
+  }
+  const auto has = [&](std::string_view name) { return header.has(name); };
+  constexpr std::string_view kOwn[] = {"memory.total", "memory.used", "memory.free", "pci.bus_id", "compute_cap"};
+  constexpr std::string_view kCommon[] = {"index", "name", "uuid", "driver_version", "utilization.gpu"};
+  const bool is_gpu_query = std::ranges::any_of(kOwn, has) || std::ranges::count_if(kCommon, has) > 1;
+  return is_gpu_query && !has("pid") ? std::optional(std::move(header)) : std::nullopt;
+}
+
+DeviceView csv_device(const Paste &paste, const CsvHeader &header, size_t line,
+                      std::span<const std::string_view> fields) {
+  const auto field = [&](std::string_view name) {
+    const auto column = header.columns.find(name);
+    return column == header.columns.end() || is_unreported(fields[column->second]) ? "" : fields[column->second];
+  };
+  const auto memory = [&](std::string_view name) { return read_memory(field(name), kMiB, paste.at(line)); };
+  DeviceView device{.type = DeviceType::gpu,
+                    .product = std::string(field("name")),
+                    .memory_bytes = memory("memory.total"),
+                    .used_bytes = memory("memory.used"),
+                    .uuid = std::string(field("uuid")),
+                    .mig_enabled = field("mig.mode.current") == "Enabled",
+                    .index = parse_index(field("index")),
+                    .bus_id = parse_bus_id(field("pci.bus_id"))};
+  if (!field("index").empty() && !device.index) {
+    paste.refuse(line, "expected a GPU's index, not {}", quote(field("index")));
+  }
+  if (device.memory_bytes == 0) device.memory_bytes.reset();
+  const int64_t pci = parse_hex(field("pci.device_id")).value_or(0);
+  identify_card(paste.catalog, device, "nvml", {pci & 0xFFFF, pci >> 16});
+  if (const auto free = memory("memory.free"); free && device.memory_bytes && !device.used_bytes) {
+    // What the driver keeps for itself is neither free nor used.
+    const int64_t usable = usable_memory(device.accelerator ? *device.accelerator : Accelerator{.vendor = "NVIDIA"},
+                                         *device.memory_bytes)
+                               .bytes;
+    const auto reserved = memory("memory.reserved");
+    device.used_bytes = std::max<int64_t>(0, (reserved ? *device.memory_bytes - *reserved : usable) - *free);
+  }
+  return device;
+}
+
+bool is_same_card(const DeviceView &a, const DeviceView &b) {
+  if (a.index) return a.index == b.index;
+  return a.uuid.empty() ? a.bus_id && a.bus_id == b.bus_id : a.uuid == b.uuid;
+}
+
+// Returns the last line that it read.
+size_t read_csv_rows(Paste &paste, const CsvHeader &header, size_t header_line) {
+  std::vector<DeviceView> devices;
+  size_t last = header_line;
+  for (size_t line = last + 1; line < paste.lines.size(); ++line) {
+    const auto fields = csv_fields(paste.lines[line], header.separator);
+    if (fields.empty()) continue;
+    const bool follows = line == last + 1 || devices.empty();
+    const bool is_prose = header.width == 1 ? !is_digit(fields[0][0]) && !is_unreported(fields[0]) : fields.size() == 1;
+    if (is_prose || csv_header(paste.lines[line]) || (fields.size() != header.width && !follows)) break;
+    if (fields.size() != header.width) {
+      paste.refuse(line, "this row has {} fields, but the header on line {} has {}", fields.size(), header_line + 1,
+                   header.width);
+    }
+    // With --loop each card comes again, and its last row counts.
+    DeviceView device = csv_device(paste, header, line, fields);
+    const auto seen = std::ranges::find_if(devices, [&](const DeviceView &d) { return is_same_card(d, device); });
+    if (seen != devices.end() && (seen->uuid != device.uuid || seen->product != device.product)) {
+      paste.refuse(line, "this row has the index of an earlier one but another card; give each machine its own file");
+    }
+    (seen == devices.end() ? devices.emplace_back() : *seen) = std::move(device);
+    check_device_count(std::ssize(devices), paste.at(line));
+    last = line;
+  }
+  if (devices.empty()) return last;
+  View &view = paste.add_machine_view(header_line);
+  if (header.has("index")) order_devices(devices);
+  view.machines[0].devices = std::move(devices);
+  warn_of_renumbering(view);
+  return last;
+}
+
+}  // namespace
+
+void read_nvidia_csv(Paste &paste) {
+  for (size_t line = 0; line < paste.lines.size(); ++line) {
+    if (const auto header = csv_header(paste.lines[line])) line = read_csv_rows(paste, *header, line);
+  }
+}
+
+}  // namespace accelplan

@@ -1,0 +1,126 @@
+#include "topology/read/slurm.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/text.hpp"
+#include "topology/read/cards.hpp"
+#include "topology/read/formats.hpp"
+
+namespace accelplan {
+namespace {
+
+// Adds the line's settings. Slurm allows spaces around "=" and quotes around a value; words without a key, as in a
+// reason or the name of an operating system, are dropped.
+void add_settings(std::string_view text, SlurmRecord &record) {
+  const auto word_size = [](std::string_view rest) { return std::min(rest.find_first_of(" \t"), rest.size()); };
+  for (text = trim(text); !text.empty(); text = trim(text)) {
+    const std::string_view key = text.substr(0, text.find_first_of(" \t="));
+    text = trim(text.substr(key.size()));
+    if (!text.starts_with('=')) continue;
+    const bool is_spaced = text.size() > 1 && is_space(text[1]);
+    text = trim(text.substr(1));
+    size_t size = word_size(text);
+    if (is_spaced && contains(text.substr(0, size), "=")) size = 0;  // an empty value, and the next key
+    std::string_view value = text.substr(0, size);
+    if (const size_t quote = text.starts_with('"') ? text.find('"', 1) : 0; quote > 0 && quote < text.size()) {
+      value = text.substr(1, quote - 1);
+      size = quote + 1;
+    }
+    record.settings.emplace_back(key, value);
+    text.remove_prefix(size);
+  }
+}
+
+std::string_view first_key(std::string_view text) {
+  const std::string_view key = trim(text.substr(0, text.find('=')));
+  return key.size() < text.size() && key.find_first_of(" \t") == std::string_view::npos ? key : "";
+}
+
+bool is_any_of(std::string_view key, std::initializer_list<std::string_view> keys) {
+  return std::ranges::any_of(keys, [&](std::string_view other) { return equal_ignoring_case(key, other); });
+}
+
+// A line that ends in a backslash goes on in the next, perhaps in the middle of a host list.
+std::string joined_line(const Paste &paste, size_t &line) {
+  std::string joined;
+  for (; line < paste.lines.size(); ++line) {
+    const std::string_view text = trim(paste.lines[line].substr(0, paste.lines[line].find('#')));
+    if (!joined.empty() && !joined.ends_with(',')) joined += ' ';
+    joined += text;
+    if (!joined.ends_with('\\')) break;
+    joined.resize(trim(std::string_view(joined).substr(0, joined.size() - 1)).size());
+  }
+  return joined;
+}
+
+}  // namespace
+
+std::string_view SlurmRecord::operator[](std::string_view key) const {
+  for (const auto &[name, value] : settings) {
+    if (equal_ignoring_case(name, key)) return value == "(null)" ? "" : value;
+  }
+  return {};
+}
+
+bool SlurmRecord::has(std::string_view key) const {
+  return std::ranges::any_of(settings, [&](const auto &setting) { return equal_ignoring_case(setting.first, key); });
+}
+
+std::string_view slurm_mig_profile(std::string_view type) {
+  const size_t mark = type.find("g.");
+  if (mark == 0 || mark == std::string_view::npos || !is_digit(type[mark - 1]) || !contains(type.substr(mark), "gb")) return {};
+  return type.substr(mark - 1);
+}
+
+DeviceView slurm_gpu(const Catalog &catalog, std::string_view type) {
+  type.remove_suffix(slurm_mig_profile(type).size());
+  if (type.ends_with('_') || type.ends_with('-')) type.remove_suffix(1);
+  DeviceView device{.type = DeviceType::gpu, .product = std::string(type)};
+  identify_card(catalog, device, {});
+  // A site's "v100" may be of any size, though one of them has that as its id.
+  const auto is_variant = [&](const Accelerator &card) {
+    const std::string_view id = card.id;
+    return id.size() > type.size() && id[type.size()] == '_' && equal_ignoring_case(id.substr(0, type.size()), type) &&
+           device.accelerator != nullptr && card.marketed_gb != device.accelerator->marketed_gb;
+  };
+  if (std::ranges::any_of(catalog.accelerators(), is_variant)) device.accelerator = nullptr;
+  return device;
+}
+
+void read_slurm(Paste &paste) {
+  std::vector<SlurmRecord> domains, resources, nodes;
+  std::deque<std::string> joined_lines;
+  bool in_node = false;
+  for (size_t line = 0; line < paste.lines.size(); ++line) {
+    std::string_view text = trim(paste.lines[line]);
+    const std::string_view key = first_key(text);
+    if (key.empty() || key.starts_with('#')) continue;
+    if (!is_any_of(key, {"NodeName", "SwitchName", "BlockName", "RingName", "Name", "AutoDetect"})) {
+      // scontrol spreads a node over many lines; what people typed is no setting.
+      if (in_node && !is_any_of(key, {"Reason", "Comment", "Extra", "OS"})) add_settings(text, nodes.back());
+      if (is_any_of(key, {"PartitionName", "JobId", "ReservationName"}) && contains(text, " ")) in_node = false;
+      continue;
+    }
+    SlurmRecord record{line};
+    // In a report "#" is part of the kernel's name.
+    const bool is_report = contains(text, " Arch=") || contains(text, " CPUAlloc=");
+    if (!is_report) text = trim(text.substr(0, text.find('#')));
+    add_settings(text.ends_with('\\') ? joined_lines.emplace_back(joined_line(paste, line)) : text, record);
+    const bool names_node = record.has("NodeName");
+    in_node = false;
+    if (is_any_of(key, {"SwitchName", "BlockName", "RingName"})) {
+      domains.push_back(std::move(record));
+    } else if (record.has("Name") || record.has("AutoDetect")) {
+      if (names_node || equal_ignoring_case(record["Name"], "gpu")) resources.push_back(std::move(record));
+    } else {
+      in_node = !record.has("State") && !record.has("CPUs") && !record.has("Gres");
+      nodes.push_back(std::move(record));
+    }
+  }
+  if (!nodes.empty()) read_slurm_nodes(paste, nodes);
+  if (!resources.empty()) read_slurm_gres(paste, resources);
+  if (!domains.empty()) read_slurm_topology(paste, domains);
+}
+
+}  // namespace accelplan
