@@ -6,6 +6,7 @@ namespace cli {
 
 // Each is defined in the file of its name.
 extern const Command kMeshCommand;
+extern const Command kTopologyCommand;
 extern const Command kSelectCommand;
 extern const Command kModelCommand;
 extern const Command kPresetsCommand;
@@ -25,10 +26,7 @@ constexpr ScopedFlag kOptionFlags[] = {
 
 std::span<const Command *const> commands() {
   static const std::vector<const Command *> kCommands = {
-      &kSelectCommand,
-      &kMeshCommand,
-      &kModelCommand,
-      &kPresetsCommand,
+      &kTopologyCommand, &kSelectCommand, &kMeshCommand, &kModelCommand, &kPresetsCommand,
   };
   return kCommands;
 }

@@ -9,6 +9,8 @@ cli_sources = files(
   'model_source.cpp',
   'presets.cpp',
   'terminal.cpp',
+  'topology.cpp',
+  'topology_drawing.cpp',
   'visibility.cpp',
 )
 

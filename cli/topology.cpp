@@ -77,7 +77,8 @@ void add_tree_rows(const std::vector<NetworkDomain> &domains, size_t parent, con
     add_tree_rows(domains, children[i], margin + (is_last ? "  " : "│ "), breadth, rows);
   }
   if (shown < children.size()) {
-    rows.push_back({cut_to_width(format("{}└ {} more", margin, grouped(std::ssize(children) - static_cast<int64_t>(shown))), 30)});
+    rows.push_back(
+        {cut_to_width(format("{}└ {} more", margin, grouped(std::ssize(children) - static_cast<int64_t>(shown))), 30)});
   }
 }
 
@@ -96,12 +97,14 @@ void draw_topology(const Json &topology) {
   const auto layouts = topology["layouts"].items(), machines = topology["machines"].items();
   const ClusterSummary summary = summarise_cluster(machines, layouts.size());
   const MachineGroup &all = summary.domains[0].group;
-  print_wrapped("", format("{}, {}{}{}", counted(all.machines, "machine"), counted(all.devices, "device"),
-                           all.free < all.devices ? format(", {} free", grouped(all.free)) : "",
-                           all.out_of_service > 0 ? format("; {} out of service", counted(all.out_of_service, "machine")) : ""));
+  print_wrapped(
+      "", format("{}, {}{}{}", counted(all.machines, "machine"), counted(all.devices, "device"),
+                 all.free < all.devices ? format(", {} free", grouped(all.free)) : "",
+                 all.out_of_service > 0 ? format("; {} out of service", counted(all.out_of_service, "machine")) : ""));
   for (size_t i = 0; i < std::min(layouts.size(), kMostLayoutsShown); ++i) {
     const MachineGroup &group = summary.by_layout[i];
-    const auto first = std::ranges::find(machines, static_cast<int64_t>(i), [](const Json &m) { return m["layout"].integer(); });
+    const auto first =
+        std::ranges::find(machines, static_cast<int64_t>(i), [](const Json &m) { return m["layout"].integer(); });
     if (first == machines.end()) continue;
     std::string heading = cut_to_width(group.names(), 40);
     if (group.machines > 2) heading += format(" ({})", counted(group.machines, "machine"));

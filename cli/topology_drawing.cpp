@@ -128,7 +128,8 @@ void draw_devices(const Json &layout, const Json &machine) {
   for (auto &row : rows) row[0].insert(0, "  ");
   print_table(alignment, rows);
   for (size_t i = 0; i < std::min(devices.size(), kMostDrawnRows); ++i) {
-    if (const auto line = slices_line(devices[i]); !line.empty()) print_wrapped(format("  MIG slices of {}: ", i), line);
+    if (const auto line = slices_line(devices[i]); !line.empty())
+      print_wrapped(format("  MIG slices of {}: ", i), line);
   }
 }
 
@@ -174,7 +175,9 @@ struct Box {
   std::string title;
   std::vector<std::string> lines;
 
-  size_t inner_width() const { return std::max(title.size() + 2, std::ranges::max(lines, {}, &std::string::size).size()); }
+  size_t inner_width() const {
+    return std::max(title.size() + 2, std::ranges::max(lines, {}, &std::string::size).size());
+  }
 };
 
 // Side by side, as many as fit.
@@ -190,7 +193,8 @@ void draw_boxes(std::span<const Box> boxes) {
     for (const Box &box : boxes.first(count)) {
       const size_t width = box.inner_width();
       screen[0] += format("  ┌ {} {}┐", styled(Style::bold, box.title), repeated_rule(width - box.title.size()));
-      for (size_t i = 0; i < height; ++i) screen[i + 1] += format("  │ {:{}} │", i < box.lines.size() ? box.lines[i] : "", width);
+      for (size_t i = 0; i < height; ++i)
+        screen[i + 1] += format("  │ {:{}} │", i < box.lines.size() ? box.lines[i] : "", width);
       screen.back() += format("  └{}┘", repeated_rule(width + 2));
     }
     for (const std::string &line : screen) print("{}\n", line);
@@ -242,7 +246,8 @@ void draw_links(size_t count, std::span<const DrawnLink> links) {
     print("\n{}\n", styled(Style::dim, headings));
     for (size_t i = 0; i < count; ++i) {
       cells[i][i] = format("{:>{}}", "X", width);
-      print("{}{}\n", styled(Style::dim, format("{:4}", i)), std::accumulate(cells[i].begin(), cells[i].end(), std::string()));
+      print("{}{}\n", styled(Style::dim, format("{:4}", i)),
+            std::accumulate(cells[i].begin(), cells[i].end(), std::string()));
     }
   }
   std::vector<std::vector<std::string>> rows;
@@ -273,7 +278,8 @@ void draw_layout(const Json &layout, const Json &machine) {
   const auto devices = layout["devices"].items();
   draw_devices(layout, machine);
   const auto links = drawn_links(layout);
-  const bool has_numa = std::ranges::any_of(devices, [](const Json &device) { return static_cast<bool>(device["numa"]); });
+  const bool has_numa =
+      std::ranges::any_of(devices, [](const Json &device) { return static_cast<bool>(device["numa"]); });
   if (devices.size() == 1 || (links.empty() && !has_numa)) {
     if (has_numa) print("  On NUMA node {}\n", devices[0]["numa"].integer());
     if (devices.size() > 1) print("  No source records the links between them.\n");

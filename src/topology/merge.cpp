@@ -52,7 +52,8 @@ class Merger {
       }
     }
     if (known > 0 && !shares_a_machine && adds_devices != has_devices_) {
-      warnings_.push_back(format("{} and {} name no machine in common", machines_[0].source_of(Fact::path), view.source));
+      warnings_.push_back(
+          format("{} and {} name no machine in common", machines_[0].source_of(Fact::path), view.source));
     }
     has_devices_ |= adds_devices;
     view.machines = {};
@@ -88,7 +89,8 @@ class Merger {
     if (kind != kinds_.end()) return merge_or_fail(*kind, std::move(added));
     kinds_.push_back(std::move(added));
     if (kinds_.size() > kMostKinds) {
-      fail_at({view.source}, Status::limit, "too_large", "the views describe more than {} kinds of machine", kMostKinds);
+      fail_at({view.source}, Status::limit, "too_large", "the views describe more than {} kinds of machine",
+              kMostKinds);
     }
   }
 
@@ -129,7 +131,8 @@ class Merger {
       nearest = &machine;
       slightest = std::move(conflict);
     }
-    fail_conflict(*nearest, kind, slightest.value_or(Conflict{Fact::count, Fact::count, "one kind of machine", "another"}));
+    fail_conflict(*nearest, kind,
+                  slightest.value_or(Conflict{Fact::count, Fact::count, "one kind of machine", "another"}));
   }
 
   void describe(SourcedMachine kind, std::vector<bool> &described) {

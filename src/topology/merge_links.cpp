@@ -39,7 +39,8 @@ void for_each_pair(std::span<const LinkView> ours, std::span<const LinkView> the
 }
 
 // A link that the other source's cards cannot have: its first NVLink where they have none, or too few.
-std::optional<std::pair<std::string, std::string>> impossible_nvlink(const MachineView &wired, const MachineView &named) {
+std::optional<std::pair<std::string, std::string>> impossible_nvlink(const MachineView &wired,
+                                                                     const MachineView &named) {
   if (wired.links_assumed || !named.devices) return std::nullopt;
   for (const auto &[a, b, link] : wired.links) {
     if (link.type != LinkType::nvl || a < 0 || a >= std::ssize(*named.devices)) continue;
@@ -73,8 +74,10 @@ void sort_links(std::vector<LinkView> &links) {
 }
 
 std::optional<Conflict> find_link_conflict(const MachineView &ours, const MachineView &theirs) {
-  if (auto found = impossible_nvlink(ours, theirs)) return Conflict{Fact::links, Fact::cards, found->first, found->second};
-  if (auto found = impossible_nvlink(theirs, ours)) return Conflict{Fact::cards, Fact::links, found->second, found->first};
+  if (auto found = impossible_nvlink(ours, theirs))
+    return Conflict{Fact::links, Fact::cards, found->first, found->second};
+  if (auto found = impossible_nvlink(theirs, ours))
+    return Conflict{Fact::cards, Fact::links, found->second, found->first};
   if (!settles_fabric(ours) || !settles_fabric(theirs)) return std::nullopt;
   // PCIe classes that we work out from a tree may differ from the driver's.
   const bool compare_paths = ours.links_from_driver && theirs.links_from_driver;
@@ -98,13 +101,14 @@ void merge_links(SourcedMachine &ours, SourcedMachine &theirs, std::vector<std::
   const bool theirs_lead = link_authority(theirs.machine) > link_authority(ours.machine);
   const SourcedMachine &lead = theirs_lead ? theirs : ours, &other = theirs_lead ? ours : theirs;
   // An instance has its fabric even where a virtual machine's driver does not show it.
-  const bool overrules = lead.machine.links_from_driver && !shows_fabric(lead.machine) &&
-                         other.machine.links_assumed && other.machine.instance != nullptr && shows_fabric(other.machine);
+  const bool overrules = lead.machine.links_from_driver && !shows_fabric(lead.machine) && other.machine.links_assumed &&
+                         other.machine.instance != nullptr && shows_fabric(other.machine);
   if (overrules) {
     warnings.push_back(format("{} shows only PCIe between the devices; the faster links come from {}",
                               lead.source_of(Fact::links), other.source_of(Fact::links)));
   }
-  const bool takes_fabric = overrules || (lead.machine.links_assumed ? !shows_fabric(lead.machine) : !settles_fabric(lead.machine));
+  const bool takes_fabric =
+      overrules || (lead.machine.links_assumed ? !shows_fabric(lead.machine) : !settles_fabric(lead.machine));
   std::vector<LinkView> links;
   for_each_pair(lead.machine.links, other.machine.links, [&](int32_t a, int32_t b, Link link, const Link &second) {
     if (is_fabric(second) && !is_fabric(link) ? takes_fabric : is_vague(link) && second.type != LinkType::unknown) {
@@ -117,7 +121,8 @@ void merge_links(SourcedMachine &ours, SourcedMachine &theirs, std::vector<std::
     return true;
   });
   MachineView &machine = ours.machine;
-  if (machine.nics.empty() || (theirs_lead && !theirs.machine.nics.empty())) machine.nics = std::move(theirs.machine.nics);
+  if (machine.nics.empty() || (theirs_lead && !theirs.machine.nics.empty()))
+    machine.nics = std::move(theirs.machine.nics);
   ours.sources[static_cast<size_t>(Fact::links)] = &lead.source_of(Fact::links);
   machine.links_assumed = lead.machine.links_assumed;
   machine.links_from_driver = lead.machine.links_from_driver;

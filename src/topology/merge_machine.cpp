@@ -205,7 +205,8 @@ SourcedMachine::SourcedMachine(MachineView view, const std::string &source) : ma
 
 std::optional<Conflict> find_conflict(const MachineView &ours, const MachineView &theirs) {
   if (!holds_in_order(ours.path, theirs.path) && !holds_in_order(theirs.path, ours.path)) {
-    return Conflict{Fact::path, Fact::path, "it in " + quote(join(ours.path, "/")), "it in " + quote(join(theirs.path, "/"))};
+    return Conflict{Fact::path, Fact::path, "it in " + quote(join(ours.path, "/")),
+                    "it in " + quote(join(theirs.path, "/"))};
   }
   if (ours.instance != nullptr && theirs.instance != nullptr && ours.instance != theirs.instance) {
     return Conflict{Fact::instance, Fact::instance, "the instance " + ours.instance->id, theirs.instance->id};
@@ -245,7 +246,8 @@ void merge_machine(SourcedMachine &ours, SourcedMachine theirs, std::vector<std:
   if (!machine.devices) {
     machine.devices = std::move(other.devices);
   } else if (other.devices) {
-    for (size_t i = 0; i < other.devices->size(); ++i) merge_device((*machine.devices)[i], std::move((*other.devices)[i]));
+    for (size_t i = 0; i < other.devices->size(); ++i)
+      merge_device((*machine.devices)[i], std::move((*other.devices)[i]));
   }
 }
 

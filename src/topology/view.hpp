@@ -49,7 +49,7 @@ struct MachineView {
   std::optional<int64_t> links_of;                 // an earlier machine, whose links and NICs this one has too
   std::vector<LinkView> links;
   std::vector<Nic> nics;
-  bool links_assumed = false;  // they come from the catalog, so any that a tool records win
+  bool links_assumed = false;      // they come from the catalog, so any that a tool records win
   bool links_from_driver = false;  // the driver classed each pair, so a link that is not shown is not there
 };
 

@@ -37,8 +37,8 @@ Cards cards_named(const Catalog &catalog, std::string_view product, std::string_
   // Drivers have added and dropped the maker's name over the years.
   for (const std::string_view maker : {"NVIDIA ", "AMD "}) {
     if (!cards.empty()) break;
-    const std::string other = product.starts_with(maker) ? std::string(product.substr(maker.size()))
-                                                         : format("{}{}", maker, product);
+    const std::string other =
+        product.starts_with(maker) ? std::string(product.substr(maker.size())) : format("{}{}", maker, product);
     if (!platform.empty()) cards = catalog.accelerators_named(other, platform);
   }
   return cards;
@@ -81,7 +81,8 @@ std::vector<DeviceView> cards_of_slices(const DeviceView &card, std::vector<Slic
     }
     for (const SliceView &slice : slices) {
       const int64_t size = std::clamp<int64_t>(leading_index(slice.profile).value_or(1), 1, 7);
-      const MigProfile *known = card.accelerator != nullptr ? card.accelerator->find_mig_profile(slice.profile) : nullptr;
+      const MigProfile *known =
+          card.accelerator != nullptr ? card.accelerator->find_mig_profile(slice.profile) : nullptr;
       const int64_t most = known != nullptr ? known->max_instances : compute_slices / size;
       needed += size;
       count = std::max(count, ceil_div(++of_profile[slice.profile], std::max<int64_t>(most, 1)));

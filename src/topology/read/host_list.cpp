@@ -86,7 +86,8 @@ std::vector<std::string> expand_host_list(std::string_view list, ExpansionBudget
     int64_t longest = 0;
     for (const NamePart &part : parts) {
       longest += std::ssize(part.text);
-      if (!part.ranges.empty()) longest += static_cast<int64_t>(std::ranges::max(part.ranges, {}, &NumberRange::width).width);
+      if (!part.ranges.empty())
+        longest += static_cast<int64_t>(std::ranges::max(part.ranges, {}, &NumberRange::width).width);
     }
     budget.spend_text(count_names(parts) * longest, where);
     std::vector<std::string> starts(1);
@@ -95,7 +96,8 @@ std::vector<std::string> expand_host_list(std::string_view list, ExpansionBudget
       for (const std::string &start : starts) {
         if (part.ranges.empty()) longer.push_back(start + std::string(part.text));
         for (const auto &[first, last, width] : part.ranges) {
-          for (int64_t i = 0; i <= last - first; ++i) longer.push_back(format("{}{}{:0{}}", start, part.text, first + i, width));
+          for (int64_t i = 0; i <= last - first; ++i)
+            longer.push_back(format("{}{}{:0{}}", start, part.text, first + i, width));
         }
       }
       starts = std::move(longer);

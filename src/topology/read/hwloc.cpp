@@ -155,7 +155,8 @@ void read_bandwidths(const XmlDocument &xml, pugi::xml_node distances, const Dev
     for (size_t to = 0; to < ids.size(); ++to) {
       const int64_t speed = parse_index(values[from * ids.size() + to]).value_or(0);
       if (speed > 0 && devices[to] >= 0) {
-        links.add(devices[from], devices[to], is_nvlink ? Link{LinkType::nvl, nvlink_lanes(speed)} : Link{LinkType::xgmi});
+        links.add(devices[from], devices[to],
+                  is_nvlink ? Link{LinkType::nvl, nvlink_lanes(speed)} : Link{LinkType::xgmi});
       } else if (ids[to].starts_with("PCIDev:")) {
         to_switches += speed;
       }

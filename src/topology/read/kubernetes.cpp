@@ -14,7 +14,8 @@ using Requests = std::map<std::string_view, int64_t>;
 KubernetesNode::Table table_of(Node object) {
   KubernetesNode::Table table;
   for (const Node member : object.object()) {
-    if (member && !member.is(NodeKind::object) && !member.is(NodeKind::list)) table.emplace(member.key(), member.text());
+    if (member && !member.is(NodeKind::object) && !member.is(NodeKind::list))
+      table.emplace(member.key(), member.text());
   }
   return table;
 }
@@ -66,7 +67,8 @@ void read_described_line(std::string_view text, std::string_view &section, Kuber
   if (section == "Conditions" && words[0] == "Ready" && words[1] != "True") node.schedulable = false;
   if (section == "Allocated resources") node.requested[words[0]] = parse_index(words[1]).value_or(0);
   if ((section == "Capacity" || section == "Allocatable") && words[0].ends_with(':')) {
-    (section == "Capacity" ? node.capacity : node.allocatable).emplace(words[0].substr(0, words[0].size() - 1), words[1]);
+    (section == "Capacity" ? node.capacity : node.allocatable)
+        .emplace(words[0].substr(0, words[0].size() - 1), words[1]);
   }
 }
 
@@ -85,7 +87,8 @@ std::vector<KubernetesNode> described_nodes(const Paste &paste) {
       is_node = false;
     } else if (!text.empty() && !node.name.empty()) {
       read_described_line(text, section, node);
-      is_node |= section == "Roles" || section == "Capacity" || (section == "Labels" && contains(text, "nvidia.com/gpu."));
+      is_node |=
+          section == "Roles" || section == "Capacity" || (section == "Labels" && contains(text, "nvidia.com/gpu."));
     }
   }
   return nodes;

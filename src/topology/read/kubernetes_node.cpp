@@ -24,12 +24,9 @@ constexpr std::pair<std::string_view, DeviceType> kDeviceResources[] = {
 
 // Labels that name the card, and the platform whose names each uses.
 constexpr std::pair<std::string_view, std::string_view> kProductLabels[] = {
-    {"nvidia.com/gpu.product", "k8s-gpu-product"},
-    {"amd.com/gpu.product-name", "rocm"},
-    {"cloud.google.com/gke-accelerator", "gcp"},
-    {"cloud.google.com/gke-tpu-accelerator", "gcp"},
-    {"karpenter.k8s.aws/instance-gpu-name", "karpenter"},
-    {"karpenter.k8s.aws/instance-accelerator-name", "karpenter"},
+    {"nvidia.com/gpu.product", "k8s-gpu-product"},        {"amd.com/gpu.product-name", "rocm"},
+    {"cloud.google.com/gke-accelerator", "gcp"},          {"cloud.google.com/gke-tpu-accelerator", "gcp"},
+    {"karpenter.k8s.aws/instance-gpu-name", "karpenter"}, {"karpenter.k8s.aws/instance-accelerator-name", "karpenter"},
     {"eks.amazonaws.com/instance-gpu-name", "karpenter"},
 };
 
@@ -102,7 +99,8 @@ void name_card(const Catalog &catalog, const KubernetesNode &node, const Instanc
       product = product.substr(0, mig);
     }
     card.product = product;
-    identify_card(catalog, card, platform, {kAmdVendor, parse_hex(first_of(node.labels, {"amd.com/gpu.device-id"})).value_or(0)});
+    identify_card(catalog, card, platform,
+                  {kAmdVendor, parse_hex(first_of(node.labels, {"amd.com/gpu.device-id"})).value_or(0)});
     break;
   }
   if (card.accelerator == nullptr && instance != nullptr) card.accelerator = instance->accelerator;
@@ -135,7 +133,8 @@ std::vector<SliceView> mixed_slices(const KubernetesNode &node) {
   std::vector<SliceView> slices;
   for (const Labels *table : {&node.labels, &node.capacity}) {
     if (!slices.empty()) break;
-    for (auto entry = table->lower_bound(kPrefix); entry != table->end() && entry->first.starts_with(kPrefix); ++entry) {
+    for (auto entry = table->lower_bound(kPrefix); entry != table->end() && entry->first.starts_with(kPrefix);
+         ++entry) {
       std::string_view resource = entry->first;
       if (table == &node.labels && !resource.ends_with(kCount)) continue;
       if (table == &node.labels) resource.remove_suffix(kCount.size());
@@ -162,13 +161,14 @@ std::vector<DeviceView> node_devices(const KubernetesNode &node, NodeCards &card
     return cards_of_slices(cards.card, std::vector(count, slice));
   }
   std::vector<SliceView> slices = mixed_slices(node);
-  if (!labelled && instance != nullptr && slices.empty() && capacity.value_or(0) % std::max(instance->devices, 1) == 0) {
+  if (!labelled && instance != nullptr && slices.empty() &&
+      capacity.value_or(0) % std::max(instance->devices, 1) == 0) {
     labelled = instance->devices;
   }
   // Time slicing multiplies the capacity, whether or not a label says so.
   if (labelled && capacity > labelled) cards.replicas = std::max(cards.replicas, *capacity / *labelled);
   const int64_t offered = capacity.value_or(0) / cards.replicas;
-  const int64_t total = labelled ? *labelled
+  const int64_t total = labelled   ? *labelled
                         : capacity ? offered
                                    : count_of(node, node.labels, {"karpenter.k8s.aws/instance-gpu-count"}).value_or(0);
   check_device_count(total, node.where);
@@ -197,8 +197,8 @@ void warn_of_node(View &view, std::string_view message) {
 }  // namespace
 
 void add_kubernetes_node(const Catalog &catalog, const KubernetesNode &node, ExpansionBudget &budget, View &view) {
-  const Instance *instance =
-      catalog.find_instance(first_of(node.labels, {"node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"}));
+  const Instance *instance = catalog.find_instance(
+      first_of(node.labels, {"node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"}));
   NodeCards cards = cards_of_node(catalog, node, instance);
   cards.card.product.resize(std::min<size_t>(cards.card.product.size(), 63));  // the longest that a label may be
   std::vector<DeviceView> devices = node_devices(node, cards, instance);
@@ -215,11 +215,12 @@ void add_kubernetes_node(const Catalog &catalog, const KubernetesNode &node, Exp
   }
   const bool is_instance = instance != nullptr && instance->devices == std::ssize(devices) &&
                            instance->accelerator == cards.card.accelerator;
-  view.machines.push_back({.name = std::string(node.name.empty() ? first_of(node.labels, {"kubernetes.io/hostname"}) : node.name),
-                           .path = network_path(node.labels),
-                           .instance = is_instance ? instance : nullptr,
-                           .schedulable = node.schedulable,
-                           .devices = std::move(devices)});
+  view.machines.push_back(
+      {.name = std::string(node.name.empty() ? first_of(node.labels, {"kubernetes.io/hostname"}) : node.name),
+       .path = network_path(node.labels),
+       .instance = is_instance ? instance : nullptr,
+       .schedulable = node.schedulable,
+       .devices = std::move(devices)});
 }
 
 }  // namespace accelplan

@@ -14,8 +14,8 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 constexpr std::pair<std::string_view, DeviceType> kDeviceLabels[] = {
-    {"GPU", DeviceType::gpu}, {"NPU", DeviceType::npu}, {"Phy-ID", DeviceType::npu}, {"DCU", DeviceType::dcu},
-    {"HCU", DeviceType::dcu},
+    {"GPU", DeviceType::gpu}, {"NPU", DeviceType::npu}, {"Phy-ID", DeviceType::npu},
+    {"DCU", DeviceType::dcu}, {"HCU", DeviceType::dcu},
 };
 
 std::optional<DeviceView> device_labelled(std::string_view word) {
@@ -108,8 +108,8 @@ std::vector<Matrix> find_matrices(const Paste &paste) {
     const std::string_view label = first_word(paste.lines[line]);
     if (device_labelled(label)) {
       const Words cells = cells_of(paste.lines[line]);
-      auto matrix = above && cells.size() > 1 && !device_labelled(cells[1]) ? headings_above(paste, *above, label)
-                                                                            : std::nullopt;
+      auto matrix =
+          above && cells.size() > 1 && !device_labelled(cells[1]) ? headings_above(paste, *above, label) : std::nullopt;
       if (matrix) {
         if (title) matrix->title = paste.lines[*title];
         line = read_matrix_rows(paste, *matrix);
@@ -146,7 +146,8 @@ View &add_matrix_view(Paste &paste, const Matrix &matrix) {
   }
   if (matrix.rows.size() < count) {
     paste.refuse(matrix.rows.empty() ? matrix.line : matrix.rows.back().line,
-                 "the matrix is cut off or wrapped: the row of {} should come next", matrix.devices[matrix.rows.size()]);
+                 "the matrix is cut off or wrapped: the row of {} should come next",
+                 matrix.devices[matrix.rows.size()]);
   }
   View &view = paste.add_machine_view(matrix.line);
   MachineView &machine = view.machines[0];

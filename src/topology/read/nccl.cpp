@@ -112,9 +112,9 @@ void read_nccl(const Catalog &catalog, const XmlDocument &xml, View &view) {
   ExpansionBudget budget;
   for (NcclHost &host : hosts) {
     if (host.devices.empty()) continue;
-    budget.spend_links(std::ssize(host.devices) * std::ssize(host.devices) / 2 +
-                           std::ssize(host.devices) * std::ssize(host.nics),
-                       {view.source});
+    budget.spend_links(
+        std::ssize(host.devices) * std::ssize(host.devices) / 2 + std::ssize(host.devices) * std::ssize(host.nics),
+        {view.source});
     view.machines.push_back(nccl_machine(std::move(host), view));
   }
   if (view.machines.empty()) {

@@ -77,9 +77,9 @@ DeviceView csv_device(const Paste &paste, const CsvHeader &header, size_t line,
   identify_card(paste.catalog, device, "nvml", {pci & 0xFFFF, pci >> 16});
   if (const auto free = memory("memory.free"); free && device.memory_bytes && !device.used_bytes) {
     // What the driver keeps for itself is neither free nor used.
-    const int64_t usable = usable_memory(device.accelerator ? *device.accelerator : Accelerator{.vendor = "NVIDIA"},
-                                         *device.memory_bytes)
-                               .bytes;
+    const int64_t usable =
+        usable_memory(device.accelerator ? *device.accelerator : Accelerator{.vendor = "NVIDIA"}, *device.memory_bytes)
+            .bytes;
     const auto reserved = memory("memory.reserved");
     device.used_bytes = std::max<int64_t>(0, (reserved ? *device.memory_bytes - *reserved : usable) - *free);
   }

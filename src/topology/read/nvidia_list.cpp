@@ -25,9 +25,8 @@ std::optional<DeviceView> listed_card(std::string_view text) {
   const auto index = parse_index(trim(text.substr(3, colon - 3)));
   if (!index) return std::nullopt;
   text.remove_prefix(colon + 1);
-  return DeviceView{.type = DeviceType::gpu,
-                    .product = join(split_words(text.substr(0, text.find(kUuidMark))), " "),
-                    .index = index};
+  return DeviceView{
+      .type = DeviceType::gpu, .product = join(split_words(text.substr(0, text.find(kUuidMark))), " "), .index = index};
 }
 
 }  // namespace

@@ -25,10 +25,12 @@ constexpr std::pair<std::string_view, std::string_view> kNearMisses[] = {
 
 [[noreturn]] void fail_unrecognised(std::string_view text, std::string_view source) {
   const auto *miss = std::ranges::find_if(kNearMisses, [&](const auto &entry) { return contains(text, entry.first); });
-  const std::string_view why = trim(text).empty()              ? "it is empty"
-                               : miss != std::end(kNearMisses) ? miss->second
-                                                               : "expected a saved topology, or the output of nvidia-smi, rocm-smi, amd-smi, neuron-ls, hl-smi, "
-                                                                 "npu-smi, mx-smi, lstopo, NCCL, Paddle, kubectl or Slurm";
+  const std::string_view why =
+      trim(text).empty() ? "it is empty"
+      : miss != std::end(kNearMisses)
+          ? miss->second
+          : "expected a saved topology, or the output of nvidia-smi, rocm-smi, amd-smi, neuron-ls, hl-smi, "
+            "npu-smi, mx-smi, lstopo, NCCL, Paddle, kubectl or Slurm";
   fail_at({source}, Status::parse, "unknown_format", "no hardware is described here: {}", why);
 }
 

@@ -69,7 +69,8 @@ bool SlurmRecord::has(std::string_view key) const {
 
 std::string_view slurm_mig_profile(std::string_view type) {
   const size_t mark = type.find("g.");
-  if (mark == 0 || mark == std::string_view::npos || !is_digit(type[mark - 1]) || !contains(type.substr(mark), "gb")) return {};
+  if (mark == 0 || mark == std::string_view::npos || !is_digit(type[mark - 1]) || !contains(type.substr(mark), "gb"))
+    return {};
   return type.substr(mark - 1);
 }
 

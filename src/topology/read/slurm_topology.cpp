@@ -102,13 +102,16 @@ void read_slurm_yaml(const Catalog & /*catalog*/, Node root, View &view) {
   struct Plugin {
     std::string_view key, list, name;
   };
-  constexpr Plugin kPlugins[] = {
-      {"tree", "switches", "switch"}, {"block", "blocks", "block"}, {"ring", "rings", "ring"}, {"torus3d", "toruses", "name"}};
+  constexpr Plugin kPlugins[] = {{"tree", "switches", "switch"},
+                                 {"block", "blocks", "block"},
+                                 {"ring", "rings", "ring"},
+                                 {"torus3d", "toruses", "name"}};
   const Node topology = default_topology(root);
   std::vector<Domain> domains;
   for (const Plugin &plugin : kPlugins) {
     for (const Node item : topology[plugin.key][plugin.list].list()) {
-      domains.push_back({item[plugin.name].text(), item["nodes"].text_or(""), item["children"].text_or(""), item.location()});
+      domains.push_back(
+          {item[plugin.name].text(), item["nodes"].text_or(""), item["children"].text_or(""), item.location()});
     }
   }
   add_domains(std::move(domains), topology.location(), view);

@@ -140,7 +140,8 @@ void read_status_tables(Paste &paste, std::span<const Table> tables) {
           std::ranges::find_if(kStatusDialects, [&](const StatusDialect &d) { return row.starts_with(d.heading); });
       // A Markdown table of cards may start alike, but has no bus ids.
       const bool has_bus = std::ranges::any_of(rows.first(std::min<size_t>(rows.size(), 2)), [](const TableRow &r) {
-        return std::ranges::any_of(r.cells, [](auto cell) { return cell.starts_with("Bus-") || cell.starts_with("BDF"); });
+        return std::ranges::any_of(r.cells,
+                                   [](auto cell) { return cell.starts_with("Bus-") || cell.starts_with("BDF"); });
       });
       if (dialect != std::end(kStatusDialects) && has_bus) {
         read_status_devices(paste, *dialect, row.line, section_below(rows));
