@@ -1,3 +1,303 @@
 #include "catalog.hpp"
 
+#include "base/file.hpp"
+#include "base/units.hpp"
+#include "call.hpp"
+#include "catalog/builder.hpp"
+#include "catalog/describe.hpp"
+
+using namespace accelplan;
+using namespace accelplan::capi;
+
+struct accelplan_catalog_builder {
+  CatalogBuilder value;
+};
+
+namespace {
+
+template <typename Value, typename Read>
+accelplan_status look_up_accelerator(const accelplan_catalog *catalog, const char *name, Value *out_value,
+                                     accelplan_error **out_error, const Read &read) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_value, "the output");
+    result = read(catalog_or_built_in(catalog)->accelerator(required_text(name, "name")));
+  });
+}
+
+// Launchers ask about every instance type they meet, so a miss is cheap too when nobody wants its message.
+template <typename Value, typename Read>
+accelplan_status look_up_instance(const accelplan_catalog *catalog, const char *name, Value *out_value,
+                                  accelplan_error **out_error, const Read &read) {
+  const Instance *instance = nullptr;
+  const accelplan_status status = guarded(out_error, [&] {
+    auto &result = output(out_value, "the output");
+    const Catalog &entries = *catalog_or_built_in(catalog);
+    instance = entries.find_instance(required_text(name, "name"));
+    if (instance != nullptr) result = read(*instance);
+    if (instance == nullptr && out_error != nullptr) entries.fail_unknown_instance(name);
+  });
+  return status == ACCELPLAN_STATUS_OK && instance == nullptr ? ACCELPLAN_STATUS_NOT_FOUND : status;
+}
+
+std::string_view catalog_label(const char *label) { return label != nullptr ? label : "catalog"; }
+
+accelplan_catalog *read_catalog_alone(std::string_view bytes, std::string_view label) {
+  CatalogBuilder builder;
+  builder.add_overlay(bytes, label);
+  return new accelplan_catalog{builder.build()};
+}
+
+}  // namespace
+
+accelplan_status accelplan_catalog_create(accelplan_catalog **out_catalog, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_catalog, "out_catalog");
+    result = new accelplan_catalog{Catalog::built_in()};
+  });
+}
+
+accelplan_status accelplan_catalog_from_buffer(const char *data, int64_t size, const char *label,
+                                               accelplan_catalog **out_catalog, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_catalog, "out_catalog");
+    result = read_catalog_alone(input_buffer(data, size), catalog_label(label));
+  });
+}
+
+accelplan_status accelplan_catalog_from_path(const char *path, accelplan_catalog **out_catalog,
+                                             accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_catalog, "out_catalog");
+    const std::string file(required_text(path, "path"));
+    result = read_catalog_alone(read_file(file), file);
+  });
+}
+
+accelplan_status accelplan_catalog_filter(const accelplan_catalog *catalog, const char *provider,
+                                          const char *accelerator, const char *least_memory,
+                                          accelplan_catalog **out_catalog, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_catalog, "out_catalog");
+    CatalogFilter filter{optional_text(provider), optional_text(accelerator)};
+    if (least_memory != nullptr) {
+      filter.least_usable_bytes = parse_size(least_memory);
+      if (!filter.least_usable_bytes) {
+        fail(Status::invalid_argument, "bad_value", "the least memory must be a size such as 40GiB, not {}",
+             quote(least_memory));
+      }
+    }
+    result = new accelplan_catalog{filter_catalog(*catalog_or_built_in(catalog), filter)};
+  });
+}
+
+accelplan_status accelplan_catalog_entry_kind(const accelplan_catalog *catalog, const char *name,
+                                              accelplan_catalog_entry *out_kind, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_kind, "out_kind");
+    const Catalog &entries = *catalog_or_built_in(catalog);
+    const bool is_instance = entries.find_instance(required_text(name, "name")) != nullptr;
+    if (!is_instance && entries.find_accelerator(name) == nullptr) {
+      if (!entries.accelerators_named(name).empty()) entries.accelerator(name);  // throws with the candidates
+      fail(Status::not_found, "unknown_name", "no instance type or accelerator is called {}{}", quote(name),
+           entries.suggest_hardware(name));
+    }
+    result = is_instance ? ACCELPLAN_CATALOG_ENTRY_INSTANCE : ACCELPLAN_CATALOG_ENTRY_ACCELERATOR;
+  });
+}
+
+accelplan_status accelplan_catalog_accelerator_id(const accelplan_catalog *catalog, const char *name,
+                                                  const char *platform, const char **out_id,
+                                                  accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_id, "out_id");
+    result = catalog_or_built_in(catalog)->accelerator(required_text(name, "name"), optional_text(platform)).id.c_str();
+  });
+}
+
+accelplan_status accelplan_catalog_accelerator_platform_name(const accelplan_catalog *catalog, const char *name,
+                                                             const char *platform, const char **out_name,
+                                                             accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_name, "out_name");
+    const Catalog &entries = *catalog_or_built_in(catalog);
+    entries.check_platform(required_text(platform, "platform"));
+    result = entries.find_platform_name(entries.accelerator(required_text(name, "name")), platform);
+  });
+}
+
+accelplan_status accelplan_catalog_accelerator_memory_gb(const accelplan_catalog *catalog, const char *name,
+                                                         double *out_memory_gb, accelplan_error **out_error) {
+  return look_up_accelerator(catalog, name, out_memory_gb, out_error,
+                             [](const Accelerator &card) { return or_unknown(card.marketed_gb); });
+}
+
+accelplan_status accelplan_catalog_accelerator_usable_bytes(const accelplan_catalog *catalog, const char *name,
+                                                            int64_t *out_bytes, accelplan_error **out_error) {
+  return look_up_accelerator(catalog, name, out_bytes, out_error,
+                             [](const Accelerator &card) { return or_unknown(card.usable_bytes); });
+}
+
+accelplan_status accelplan_catalog_accelerator_usable_is_estimate(const accelplan_catalog *catalog, const char *name,
+                                                                  accelplan_bool *out_is_estimate,
+                                                                  accelplan_error **out_error) {
+  return look_up_accelerator(catalog, name, out_is_estimate, out_error,
+                             [](const Accelerator &card) { return card.usable_is_estimate ? 1 : 0; });
+}
+
+accelplan_status accelplan_catalog_accelerator_to_json(const accelplan_catalog *catalog, const char *name,
+                                                       const char *platform, char **out_json,
+                                                       accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_json, "out_json");
+    const Catalog &entries = *catalog_or_built_in(catalog);
+    const Accelerator &card = entries.accelerator(required_text(name, "name"), optional_text(platform));
+    result = owned_string(accelerator_json(entries, card));
+  });
+}
+
+accelplan_status accelplan_catalog_instance_accelerator(const accelplan_catalog *catalog, const char *name,
+                                                        const char **out_id, accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_id, out_error,
+                          [](const Instance &instance) { return instance.accelerator->id.c_str(); });
+}
+
+accelplan_status accelplan_catalog_instance_devices(const accelplan_catalog *catalog, const char *name,
+                                                    int32_t *out_devices, accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_devices, out_error,
+                          [](const Instance &instance) { return instance.devices; });
+}
+
+accelplan_status accelplan_catalog_instance_cores_per_device(const accelplan_catalog *catalog, const char *name,
+                                                             int32_t *out_cores, accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_cores, out_error,
+                          [](const Instance &instance) { return or_unknown(instance.cores_per_device); });
+}
+
+accelplan_status accelplan_catalog_instance_workers_per_device(const accelplan_catalog *catalog, const char *name,
+                                                               int32_t *out_workers, accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_workers, out_error,
+                          [](const Instance &instance) { return or_unknown(instance.workers_per_device); });
+}
+
+accelplan_status accelplan_catalog_instance_workers(const accelplan_catalog *catalog, const char *name,
+                                                    int32_t *out_workers, accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_workers, out_error,
+                          [](const Instance &instance) { return or_unknown(instance.workers()); });
+}
+
+accelplan_status accelplan_catalog_instance_usd_per_hour(const accelplan_catalog *catalog, const char *name,
+                                                         double *out_usd_per_hour, accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_usd_per_hour, out_error,
+                          [](const Instance &instance) { return or_unknown(instance.usd_per_hour); });
+}
+
+accelplan_status accelplan_catalog_instance_to_json(const accelplan_catalog *catalog, const char *name, char **out_json,
+                                                    accelplan_error **out_error) {
+  return look_up_instance(catalog, name, out_json, out_error,
+                          [](const Instance &instance) { return owned_string(instance_json(instance)); });
+}
+
+int64_t accelplan_catalog_warning_count(const accelplan_catalog *catalog) {
+  return catalog != nullptr ? std::ssize(catalog->value->contents().warnings) : 0;
+}
+
+const char *accelplan_catalog_warning(const accelplan_catalog *catalog, int64_t index) {
+  if (index < 0 || index >= accelplan_catalog_warning_count(catalog)) return nullptr;
+  return catalog->value->contents().warnings[static_cast<size_t>(index)].c_str();
+}
+
+accelplan_status accelplan_catalog_to_json(const accelplan_catalog *catalog, char **out_json,
+                                           accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_json, "out_json");
+    result = owned_string(catalog_json(*catalog_or_built_in(catalog)));
+  });
+}
+
 void accelplan_catalog_free(accelplan_catalog *catalog) { delete catalog; }
+
+accelplan_status accelplan_catalog_builder_create(accelplan_catalog_builder **out_builder,
+                                                  accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_builder, "out_builder");
+    result = new accelplan_catalog_builder{};
+  });
+}
+
+accelplan_status accelplan_catalog_builder_from_catalog(const accelplan_catalog *catalog,
+                                                        accelplan_catalog_builder **out_builder,
+                                                        accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_builder, "out_builder");
+    result = new accelplan_catalog_builder{CatalogBuilder(catalog_or_built_in(catalog))};
+  });
+}
+
+accelplan_status accelplan_catalog_builder_add_buffer(accelplan_catalog_builder *builder, const char *data,
+                                                      int64_t size, const char *label, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(builder, "builder").value.add_overlay(input_buffer(data, size), catalog_label(label));
+  });
+}
+
+accelplan_status accelplan_catalog_builder_add_path(accelplan_catalog_builder *builder, const char *path,
+                                                    accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    const std::string file(required_text(path, "path"));
+    required(builder, "builder").value.add_overlay(read_file(file), file);
+  });
+}
+
+accelplan_status accelplan_catalog_builder_add_accelerator(accelplan_catalog_builder *builder, const char *id,
+                                                           double memory_gb, accelplan_error **out_error) {
+  return guarded(out_error,
+                 [&] { required(builder, "builder").value.add_accelerator(required_text(id, "id"), memory_gb); });
+}
+
+accelplan_status accelplan_catalog_builder_add_instance(accelplan_catalog_builder *builder, const char *id,
+                                                        const char *provider, const char *accelerator, int32_t devices,
+                                                        accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    Instance &instance =
+        required(builder, "builder")
+            .value.add_instance(required_text(id, "id"), required_text(accelerator, "accelerator"), devices);
+    if (provider != nullptr) instance.provider = provider;
+  });
+}
+
+accelplan_status accelplan_catalog_builder_add_price(accelplan_catalog_builder *builder, const char *instance,
+                                                     double usd_per_hour, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(builder, "builder").value.add_price(required_text(instance, "instance"), usd_per_hour);
+  });
+}
+
+accelplan_status accelplan_catalog_builder_add_platform(accelplan_catalog_builder *builder, const char *platform,
+                                                        const char *const *accelerators, int64_t accelerator_count,
+                                                        const char *const *names, int64_t name_count,
+                                                        accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    const auto cards = input_array(accelerators, accelerator_count, "accelerators");
+    const auto their_names = input_array(names, name_count, "names");
+    if (cards.size() != their_names.size()) {
+      fail(Status::invalid_argument, "bad_value", "there are {} accelerators but {} names", cards.size(),
+           their_names.size());
+    }
+    std::vector<CatalogBuilder::NamedCard> entries(cards.size());
+    for (size_t i = 0; i < cards.size(); ++i) {
+      entries[i] = {required_text(platform, "platform"), required_text(cards[i], "an accelerator"),
+                    required_text(their_names[i], "a name")};
+    }
+    required(builder, "builder").value.add_names(entries);
+  });
+}
+
+accelplan_status accelplan_catalog_builder_build(const accelplan_catalog_builder *builder,
+                                                 accelplan_catalog **out_catalog, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_catalog, "out_catalog");
+    result = new accelplan_catalog{required(builder, "builder").value.build()};
+  });
+}
+
+void accelplan_catalog_builder_free(accelplan_catalog_builder *builder) { delete builder; }

@@ -8,8 +8,10 @@ capi_sources = files(
   'model.cpp',
   'options.cpp',
   'selection.cpp',
+  'tensor.cpp',
   'topology.cpp',
   'topology_builder.cpp',
+  'triton.cpp',
 )
 
 capi_part = static_library(

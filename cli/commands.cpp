@@ -10,6 +10,9 @@ extern const Command kTopologyCommand;
 extern const Command kSelectCommand;
 extern const Command kModelCommand;
 extern const Command kPresetsCommand;
+extern const Command kCatalogCommand;
+extern const Command kTensorCommand;
+extern const Command kTritonCommand;
 
 namespace {
 
@@ -27,6 +30,13 @@ constexpr ScopedFlag kOptionFlags[] = {
 std::span<const Command *const> commands() {
   static const std::vector<const Command *> kCommands = {
       &kTopologyCommand, &kSelectCommand, &kMeshCommand, &kModelCommand, &kPresetsCommand,
+      &kSelectCommand,
+      &kMeshCommand,
+      &kModelCommand,
+      &kPresetsCommand,
+      &kCatalogCommand,
+      &kTensorCommand,
+      &kTritonCommand,
   };
   return kCommands;
 }

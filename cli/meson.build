@@ -8,9 +8,12 @@ cli_sources = files(
   'model.cpp',
   'model_source.cpp',
   'presets.cpp',
+  'catalog.cpp',
+  'tensor.cpp',
   'terminal.cpp',
   'topology.cpp',
   'topology_drawing.cpp',
+  'triton.cpp',
   'visibility.cpp',
 )
 

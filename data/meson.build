@@ -6,8 +6,11 @@ embedded_source = custom_target(
   depfile: 'embedded_files.d',
   command: [
     python, files('../codegen/embed.py'), '@OUTPUT@', '@DEPFILE@', meson.current_source_dir(),
-    'catalog', 'architectures', 'presets', 'engines',
+    'architectures', 'presets', 'engines', 'triton',
   ],
 )
+
+catalog_generator = [python, files('../codegen/catalog.py')]
+catalog_tables = files('catalog/accelerators.csv', 'catalog/instances.csv', 'catalog/mig.csv', 'catalog/names.csv')
 
 install_subdir('schemas', install_dir: get_option('datadir') / 'accelplan')

@@ -12,6 +12,8 @@
 #include "accelplan/model.h"
 #include "accelplan/options.h"
 #include "accelplan/selection.h"
+#include "accelplan/tensor.h"
 #include "accelplan/topology.h"
+#include "accelplan/triton.h"
 
 #endif

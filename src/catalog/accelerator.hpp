@@ -35,7 +35,7 @@ struct Accelerator {
   std::optional<double> memory_bytes_per_s;
   std::optional<double> fp16_flops, fp8_flops;  // dense
   std::optional<bool> has_bf16, has_fp8;
-  std::string fp8_variant;  // fnuz or cfp8, where the FP8 is a vendor's own
+  std::string_view fp8_variant;  // fnuz or cfp8, where the FP8 is a vendor's own
 
   std::string link_type;  // nvlink4, xgmi, none, ...
   std::optional<int32_t> link_count;
@@ -49,7 +49,7 @@ struct Accelerator {
 
   std::vector<int32_t> pci_device_ids;  // not unique to a card
   std::vector<MigProfile> mig_profiles;
-  std::string note, source;
+  std::string_view note, source;  // the catalog holds their text
 
   // Null when the card has no such profile.
   const MigProfile *find_mig_profile(std::string_view name) const;

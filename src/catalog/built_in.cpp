@@ -1,9 +1,8 @@
-// Reads the tables of data/catalog. Every process that plans pays for this, so it makes one pass and builds no tree.
+// Loads the tables of data/catalog. Every process that plans pays for this, so their text is parsed at build time.
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-#include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "catalog/catalog.hpp"
@@ -11,67 +10,66 @@
 namespace accelplan {
 namespace {
 
+struct Cell {
+  uint32_t offset, size;  // in kCellText
+  double value;           // negative unless the cell is a number
+};
+
+#include "catalog/tables.inc"
+
 constexpr double kGigabyte = 1e9, kGigabit = 1e9 / 8, kTera = 1e12;
 
-std::string_view take_until(std::string_view &text, char separator) {
-  const size_t end = std::min(text.find(separator), text.size());
-  const std::string_view piece = text.substr(0, end);
-  text.remove_prefix(std::min(end + 1, text.size()));
-  return piece;
-}
-
-template <typename Number, typename... Base>
-Number table_number(std::string_view cell, Base... base) {
-  Number value{};
-  const char *end = cell.data() + cell.size();
-  const auto result = std::from_chars(cell.data(), end, value, base...);
-  if (result.ec != std::errc() || result.ptr != end) {
-    fail(Status::internal, "bad_catalog", "the built-in catalog has {} for a number", quote(cell));
-  }
-  return value;
-}
-
-// The cells of one line, taken from left to right. No cell holds a comma or a quote.
+// The cells of one row, taken from left to right.
 class TableRow {
  public:
-  explicit TableRow(std::string_view line) : rest_(line) {}
+  explicit TableRow(const uint16_t *cells) : next_(cells) {}
 
-  std::string_view text() { return take_until(rest_, ','); }
+  std::string_view text() {
+    const Cell &cell = kCells[*next_++];
+    return {kCellText + cell.offset, cell.size};
+  }
+  uint32_t accelerator_index() {
+    if (*next_ >= std::size(kAcceleratorsTable)) fail_cell(text(), "an accelerator");
+    return *next_++;
+  }
   std::optional<bool> flag() {
     const std::string_view cell = text();
     return cell.empty() ? std::nullopt : std::optional(cell == "yes");
   }
-  std::optional<int32_t> count() {
-    const std::string_view cell = text();
-    return cell.empty() ? std::nullopt : std::optional(table_number<int32_t>(cell));
-  }
   std::optional<double> real(double unit = 1) {
+    const double value = kCells[*next_].value;
     const std::string_view cell = text();
-    return cell.empty() ? std::nullopt : std::optional(table_number<double>(cell) * unit);
+    if (cell.empty()) return std::nullopt;
+    if (value < 0) fail_cell(cell, "a number");
+    return value * unit;
+  }
+  std::optional<int32_t> count() {
+    const auto value = real();
+    return value ? std::optional(static_cast<int32_t>(*value)) : std::nullopt;
   }
   std::optional<int64_t> bytes(double unit) {
     const auto value = real(unit);
     return value ? std::optional<int64_t>(std::llround(*value)) : std::nullopt;
   }
-
- private:
-  std::string_view rest_;
-};
-
-class Table {
- public:
-  explicit Table(std::string_view path) : rest_(embedded_file(path).value_or("")) { take_until(rest_, '\n'); }
-
-  size_t count_rows() const {
-    size_t rows = 0;
-    for (std::string_view text = rest_; !text.empty(); take_until(text, '\n')) ++rows;
-    return rows;
+  // Numbers with "|" between them.
+  template <typename Visit>
+  void each_number(int base, const Visit &visit) {
+    const std::string_view cell = text();
+    for (const char *at = cell.begin(); at < cell.end(); ++at) {
+      int32_t value = 0;
+      const auto result = std::from_chars(at, cell.end(), value, base);
+      if (result.ec != std::errc()) fail_cell(cell, "a list of numbers");
+      visit(value);
+      at = result.ptr;
+    }
   }
-  bool has_more() const { return !rest_.empty(); }
-  TableRow next() { return TableRow(take_until(rest_, '\n')); }
 
  private:
-  std::string_view rest_;
+  [[noreturn]] static void fail_cell(std::string_view cell, std::string_view expected) {
+    fail(Status::internal, "bad_catalog", "the built-in catalog has {} for {}", quote(cell), expected);
+  }
+
+  const uint16_t *next_;
 };
 
 void read_accelerator_row(TableRow row, Accelerator &card) {
@@ -81,9 +79,7 @@ void read_accelerator_row(TableRow row, Accelerator &card) {
   card.architecture = row.text();
   card.target = row.text();
   card.compute_capability = compute_capability_of(card.target);
-  for (std::string_view ids = row.text(); !ids.empty();) {
-    card.pci_device_ids.push_back(table_number<int32_t>(take_until(ids, '|'), 16));
-  }
+  row.each_number(16, [&](int32_t id) { card.pci_device_ids.push_back(id); });
   card.marketed_gb = row.real();
   card.driver_total_bytes = row.bytes(kMiB);
   card.old_driver_total_bytes = row.bytes(kMiB);
@@ -111,11 +107,10 @@ void read_accelerator_row(TableRow row, Accelerator &card) {
   card.source = row.text();
 }
 
-// Leaves the accelerator to the caller, and returns its id.
-std::string_view read_instance_row(TableRow row, Instance &instance) {
+void read_instance_row(TableRow row, Instance &instance) {
   instance.provider = row.text();
   instance.id = row.text();
-  const std::string_view accelerator_id = row.text();
+  instance.accelerator_index = row.accelerator_index();
   instance.devices = row.count().value_or(1);
   instance.device_fraction = row.real().value_or(1);
   instance.slice_usable_bytes = row.bytes(kMiB);
@@ -136,7 +131,6 @@ std::string_view read_instance_row(TableRow row, Instance &instance) {
   instance.price_date = row.text();
   instance.note = row.text();
   instance.source = row.text();
-  return accelerator_id;
 }
 
 void read_mig_row(TableRow row, MigProfile &profile) {
@@ -145,47 +139,33 @@ void read_mig_row(TableRow row, MigProfile &profile) {
   profile.compute_slices = row.count().value_or(0);
   profile.memory_slices = row.count().value_or(0);
   profile.max_instances = row.count().value_or(0);
-  for (std::string_view starts = row.text(); !starts.empty();) {
-    profile.placements |= 1U << table_number<uint32_t>(take_until(starts, '|'));
-  }
+  row.each_number(10, [&](int32_t start) { profile.placements |= 1U << start; });
 }
 
 CatalogContents read_built_in_tables() {
   CatalogContents contents;
-  Table cards("catalog/accelerators.csv");
-  contents.accelerators.resize(cards.count_rows());
-  for (Accelerator &card : contents.accelerators) read_accelerator_row(cards.next(), card);
+  contents.accelerators.reserve(std::size(kAcceleratorsTable));
+  for (const auto &row : kAcceleratorsTable) read_accelerator_row(TableRow(row), contents.accelerators.emplace_back());
 
-  const NameIndex ids(contents.accelerators, &Accelerator::id);
-  const auto index_of = [&](std::string_view id) {
-    std::optional<size_t> found;
-    ids.visit(id, [&](size_t index) {
-      if (contents.accelerators[index].id == id) found = index;
-    });
-    if (!found) fail(Status::internal, "bad_catalog", "the built-in catalog lacks the accelerator {}", quote(id));
-    return *found;
-  };
+  contents.instances.reserve(std::size(kInstancesTable));
+  for (const auto &row : kInstancesTable) read_instance_row(TableRow(row), contents.instances.emplace_back());
 
-  Table instances("catalog/instances.csv");
-  contents.instances.resize(instances.count_rows());
-  for (Instance &instance : contents.instances) {
-    instance.accelerator_index = index_of(read_instance_row(instances.next(), instance));
-  }
-
-  Table names("catalog/names.csv");
-  contents.names.resize(names.count_rows());
-  for (PlatformName &entry : contents.names) {
-    TableRow row = names.next();
-    entry.accelerator_index = index_of(row.text());
+  contents.names.reserve(std::size(kNamesTable));
+  for (const auto &cells : kNamesTable) {
+    TableRow row(cells);
+    PlatformName &entry = contents.names.emplace_back();
+    entry.accelerator_index = row.accelerator_index();
     entry.platform = row.text();
     entry.name = row.text();
     entry.is_ambiguous = row.flag().value_or(false);
   }
 
-  for (Table profiles("catalog/mig.csv"); profiles.has_more();) {
-    TableRow row = profiles.next();
-    Accelerator &card = contents.accelerators[index_of(row.text())];
-    read_mig_row(row, card.mig_profiles.emplace_back());
+  constexpr size_t kUsualProfileCount = 7;
+  for (const auto &cells : kMigTable) {
+    TableRow row(cells);
+    auto &profiles = contents.accelerators[row.accelerator_index()].mig_profiles;
+    profiles.reserve(kUsualProfileCount);
+    read_mig_row(row, profiles.emplace_back());
   }
   return contents;
 }

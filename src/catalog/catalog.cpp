@@ -17,11 +17,6 @@ std::string_view pci_vendor_name(int32_t vendor_id) {
   return vendor_id == kAmd ? "AMD" : "";
 }
 
-std::string_view without_sagemaker_prefix(std::string_view name) {
-  constexpr std::string_view kPrefix = "ml.";
-  return equal_ignoring_case(name.substr(0, kPrefix.size()), kPrefix) ? name.substr(kPrefix.size()) : name;
-}
-
 template <typename Item>
 std::vector<std::string_view> ids_of(std::span<const Item> items) {
   std::vector<std::string_view> ids;
@@ -37,6 +32,11 @@ void sort_distinct(std::vector<Item> &items) {
 }
 
 }  // namespace
+
+std::string_view without_sagemaker_prefix(std::string_view name) {
+  constexpr std::string_view kPrefix = "ml.";
+  return equal_ignoring_case(name.substr(0, kPrefix.size()), kPrefix) ? name.substr(kPrefix.size()) : name;
+}
 
 Catalog::Catalog(CatalogContents contents)
     : contents_(std::move(contents)),
@@ -138,12 +138,12 @@ std::vector<const Accelerator *> Catalog::accelerators_with_pci_id(int32_t vendo
   return cards;
 }
 
-const std::string *Catalog::find_platform_name(const Accelerator &card, std::string_view platform) const {
-  const auto index = static_cast<size_t>(&card - contents_.accelerators.data());
+const char *Catalog::find_platform_name(const Accelerator &card, std::string_view platform) const {
+  const auto index = index_of(card);
   const auto found = std::ranges::find_if(contents_.names, [&](const PlatformName &entry) {
     return entry.accelerator_index == index && equal_ignoring_case(entry.platform, platform);
   });
-  return found != contents_.names.end() ? &found->name : nullptr;
+  return found != contents_.names.end() ? found->name.data() : nullptr;
 }
 
 void Catalog::check_platform(std::string_view platform) const {
@@ -157,18 +157,19 @@ void Catalog::check_platform(std::string_view platform) const {
 
 const Instance *Catalog::find_instance(std::string_view name) const {
   const Instance *found = nullptr;
-  const auto look_for = [&](std::string_view id) {
-    instance_ids_.visit(id, [&](size_t index) {
-      if (equal_ignoring_case(contents_.instances[index].id, id)) found = &contents_.instances[index];
-    });
-  };
-  look_for(without_sagemaker_prefix(trim(name)));
-  if (found == nullptr) look_for(trim(name));
+  const std::string_view id = without_sagemaker_prefix(trim(name));
+  instance_ids_.visit(id, [&](size_t index) {
+    if (equal_ignoring_case(contents_.instances[index].id, id)) found = &contents_.instances[index];
+  });
   return found;
 }
 
 const Instance &Catalog::instance(std::string_view name) const {
   if (const Instance *found = find_instance(name)) return *found;
+  fail_unknown_instance(name);
+}
+
+void Catalog::fail_unknown_instance(std::string_view name) const {
   fail(Status::not_found, "unknown_instance", "no instance type is called {}{}", quote(name),
        did_you_mean(without_sagemaker_prefix(name), ids_of(instances())));
 }

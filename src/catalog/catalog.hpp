@@ -13,15 +13,20 @@ namespace accelplan {
 
 // What one platform calls one card.
 struct PlatformName {
-  std::string platform, name;
-  size_t accelerator_index = 0;
+  std::string_view platform, name;  // each is followed by a NUL
+  uint32_t accelerator_index = 0;
   bool is_ambiguous = false;  // the platform calls another card the same
 };
+
+// SageMaker writes "ml." before the name of an EC2 instance type.
+std::string_view without_sagemaker_prefix(std::string_view name);
 
 struct CatalogContents {
   std::vector<Accelerator> accelerators;
   std::vector<Instance> instances;
   std::vector<PlatformName> names;  // a card's first on a platform is the preferred one
+  std::vector<std::string> warnings;
+  std::vector<std::shared_ptr<const std::string>> texts;  // what the views above show, unless it is built in
 };
 
 // Accelerators, instances and the names that platforms give them. Immutable.
@@ -39,6 +44,7 @@ class Catalog {
   const CatalogContents &contents() const { return contents_; }
   std::span<const Accelerator> accelerators() const { return contents_.accelerators; }
   std::span<const Instance> instances() const { return contents_.instances; }
+  uint32_t index_of(const Accelerator &card) const { return static_cast<uint32_t>(&card - accelerators().data()); }
   // Sorted.
   std::vector<std::string_view> platforms() const;
 
@@ -54,7 +60,7 @@ class Catalog {
   std::vector<const Accelerator *> accelerators_with_pci_id(int32_t vendor_id, int32_t device_id) const;
 
   // The platform's preferred name for a card of this catalog. Null when it has none. Allocates nothing.
-  const std::string *find_platform_name(const Accelerator &card, std::string_view platform) const;
+  const char *find_platform_name(const Accelerator &card, std::string_view platform) const;
   // Throws for a platform that gives no card a name.
   void check_platform(std::string_view platform) const;
 
@@ -62,6 +68,7 @@ class Catalog {
   const Instance *find_instance(std::string_view name) const;
   // As find_instance(), but throws an error that suggests a name.
   const Instance &instance(std::string_view name) const;
+  [[noreturn]] void fail_unknown_instance(std::string_view name) const;
 
   // "; did you mean X?" from the ids of instances and cards and the platforms' names, or empty.
   std::string suggest_hardware(std::string_view name) const;

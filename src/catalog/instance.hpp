@@ -22,7 +22,7 @@ struct Instance {
   std::optional<int32_t> vcpus;
   std::optional<int64_t> host_memory_bytes;
   std::string fabric;                          // what joins its devices: nvswitch, pcie, nvlink-pairs, ...
-  std::string fabric_basis;                    // measured, documented or inferred
+  std::string_view fabric_basis;               // measured, documented or inferred
   std::optional<int32_t> p2p_peers;            // how many peers a device reaches directly
   std::optional<int64_t> p2p_bytes_per_s;      // measured to one of them
   std::optional<int64_t> network_bytes_per_s;  // the peak
@@ -32,8 +32,11 @@ struct Instance {
 
   std::optional<double> usd_per_hour;
   std::string price_region, price_date;
-  std::string note, source;
+  std::string_view note, source;  // the catalog holds their text
 
+  std::optional<int32_t> workers() const {
+    return workers_per_device ? std::optional(devices * *workers_per_device) : std::nullopt;
+  }
   // Of one device, which may be a slice.
   std::optional<int64_t> usable_bytes_per_device() const {
     return device_fraction < 1 ? slice_usable_bytes : accelerator->usable_bytes;

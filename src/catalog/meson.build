@@ -1,5 +1,14 @@
 sources = files(
   'accelerator.cpp',
+  'builder.cpp',
   'built_in.cpp',
   'catalog.cpp',
+  'describe.cpp',
+  'overlay.cpp',
+)
+
+sources += custom_target(
+  input: catalog_tables,
+  output: 'tables.inc',
+  command: [catalog_generator, '@OUTPUT@', '@INPUT@'],
 )

@@ -21,11 +21,18 @@ constexpr bool equal_loosely(std::string_view a, std::string_view b) {
   }
 }
 
+// The same text for all names that are loosely equal.
+inline std::string loose_key(std::string_view name) {
+  std::string key = to_lower(name);
+  std::erase_if(key, is_name_separator);
+  return key;
+}
+
 // A hash index over a list of named things, quick to build because it holds only positions.
 class NameIndex {
  public:
-  template <typename T>
-  NameIndex(const std::vector<T> &items, std::string T::*name)
+  template <typename T, typename Text>
+  NameIndex(const std::vector<T> &items, Text T::*name)
       : first_(std::bit_ceil(2 * items.size()), kEnd), next_(items.size()) {
     for (auto position = static_cast<uint32_t>(items.size()); position-- > 0;) {
       uint32_t &head = first_[bucket(items[position].*name)];

@@ -1,1 +1,4 @@
-sources = files()
+sources = files(
+  'data_type.cpp',
+  'shape.cpp',
+)

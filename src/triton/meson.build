@@ -1,1 +1,9 @@
-sources = files()
+sources = files(
+  'checks.cpp',
+  'describe.cpp',
+  'ensemble.cpp',
+  'lexer.cpp',
+  'model.cpp',
+  'parser.cpp',
+  'repository.cpp',
+)

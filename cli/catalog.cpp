@@ -1,0 +1,148 @@
+#include "catalog_source.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+std::vector<Flag> catalog_command_flags() {
+  return {
+      {"NAME", "", "An accelerator or an instance type; with none, list them"},
+      {"platform", "P", "NAME is what this platform calls an accelerator"},
+      {"provider", "P", "List only what this provider rents"},
+      {"accelerator", "NAME", "List only this accelerator and its instance types"},
+      {"min-memory", "SIZE", "List only devices with this much usable memory"},
+      kCatalogFlag,
+      kAloneFlag,
+  };
+}
+
+const char *given_or_null(const std::optional<std::string> &text) { return text ? text->c_str() : nullptr; }
+
+std::string gib_or(const Json &bytes, std::string_view unknown) {
+  return bytes ? gib(bytes.integer()) : std::string(unknown);
+}
+
+std::string scaled_or_empty(const Json &figure, double unit, std::string_view suffix) {
+  return figure ? format("{:g} {}", figure.real() / unit, suffix) : "";
+}
+
+// One labelled line of the parts that are known.
+void print_fact(std::string_view label, const std::vector<std::string> &parts) {
+  std::string text;
+  for (const std::string &part : parts) text += part.empty() || text.empty() ? part : ", " + part;
+  if (!text.empty()) print_wrapped(format("  {:<16} ", printable(label)), text);
+}
+
+void print_accelerator(const Json &card) {
+  print("{}\n", styled(Style::bold, card["id"].shown()));
+  print_fact("device", {card["vendor"].shown(""), card["kind"].shown(""), card["architecture"].shown(""),
+                        card["target"].shown("")});
+  print_fact("usable memory",
+             {gib_or(card["usable_bytes"], "unknown") + (card["usable_is_estimate"].boolean() ? " (estimate)" : ""),
+              card["shares_host_memory"].boolean() ? "shared with the host" : ""});
+  print_fact("sold as", {scaled_or_empty(card["memory_gb"], 1, "GB")});
+  print_fact("peak", {scaled_or_empty(card["memory_bytes_per_s"], 1e9, "GB/s"),
+                      scaled_or_empty(card["fp16_flops"], 1e12, "TFLOPS in FP16"),
+                      scaled_or_empty(card["fp8_flops"], 1e12, "in FP8")});
+  print_fact("links", {card["link_type"].shown(""), scaled_or_empty(card["link_bytes_per_s"], 1e9, "GB/s each way")});
+  std::vector<std::string> profiles;
+  for (const Json &profile : card["mig_profiles"].items()) profiles.push_back(profile["name"].shown());
+  print_fact("MIG", profiles);
+  print_fact("note", {card["note"].shown("")});
+  print_fact("source", {card["source"].shown("")});
+  const auto platforms = card["names"].members();
+  if (!platforms.empty()) print("\nNames\n");
+  for (const auto &[platform, list] : platforms) {
+    std::vector<std::string> names;
+    for (const Json &name : list.items()) names.push_back(name.shown());
+    print_fact(platform, names);
+  }
+}
+
+void print_instance(const Json &instance) {
+  print("{}\n", styled(Style::bold, instance["id"].shown()));
+  const double fraction = instance["device_fraction"].real();
+  print_fact("provider", {instance["provider"].shown("")});
+  print_fact("devices", {format("{} x {}{}", instance["devices"].integer(),
+                                fraction < 1 ? format("{:g} of ", fraction) : "", instance["accelerator"].shown()),
+                         instance["devices"].integer() > 1 ? instance["fabric"].shown("") : ""});
+  const auto count_of = [&](std::string_view key, std::string_view noun) {
+    return instance[key] ? counted(instance[key].integer(), noun) : "";
+  };
+  print_fact("each device", {count_of("cores_per_device", "core"), count_of("workers_per_device", "worker")});
+  print_fact("workers", {instance["workers"].shown("")});
+  print_fact("host", {count_of("vcpus", "vCPU"), scaled_or_empty(instance["host_memory_bytes"], 1 << 30, "GiB")});
+  print_fact("network",
+             {scaled_or_empty(instance["network_bytes_per_s"], 1e9 / 8, "Gbit/s"),
+              instance["rdma_bytes_per_s"] ? scaled_or_empty(instance["rdma_bytes_per_s"], 1e9 / 8, "Gbit/s RDMA")
+              : instance["has_rdma"] && instance["has_rdma"].boolean() ? "RDMA"
+                                                                       : ""});
+  print_fact("price",
+             {instance["usd_per_hour"] ? format("${:.2f} an hour", instance["usd_per_hour"].real()) : "unknown",
+              instance["price_region"].shown(""), instance["price_date"].shown("")});
+  print_fact("note", {instance["note"].shown("")});
+  print_fact("source", {instance["source"].shown("")});
+}
+
+void print_catalog(const Json &catalog) {
+  std::vector<std::vector<std::string>> rows = {{"Accelerator", "Vendor", "Sold as", "Usable", ""}};
+  for (const Json &card : catalog["accelerators"].items()) {
+    rows.push_back({card["id"].shown(), card["vendor"].shown("-"),
+                    card["memory_gb"] ? scaled_or_empty(card["memory_gb"], 1, "GB") : "-",
+                    gib_or(card["usable_bytes"], "-"), card["usable_is_estimate"].boolean() ? "estimate" : ""});
+  }
+  if (rows.size() == 1) return print("Nothing in the catalog matches.\n");
+  print_table("llrrl", rows);
+
+  rows = {{"Instance type", "Provider", "Devices", "$/hour"}};
+  for (const Json &instance : catalog["instances"].items()) {
+    const double share = static_cast<double>(instance["devices"].integer()) * instance["device_fraction"].real();
+    rows.push_back({instance["id"].shown(), instance["provider"].shown("-"),
+                    format("{:g} x {}", share, instance["accelerator"].shown()),
+                    instance["usd_per_hour"] ? format("{:.2f}", instance["usd_per_hour"].real()) : "-"});
+  }
+  if (rows.size() == 1) return;
+  print("\n");
+  print_table("lllr", rows);
+}
+
+int run_catalog(const Arguments &arguments) {
+  const auto name = arguments.text("NAME"), platform = arguments.text("platform");
+  const auto provider = arguments.text("provider"), accelerator = arguments.text("accelerator");
+  const auto least_memory = arguments.text("min-memory");
+  if (name && (provider || accelerator || least_memory)) fail_usage("filters apply to the list; leave out NAME");
+  if (!name && platform) fail_usage("--platform needs a NAME to translate");
+
+  const auto catalog = load_catalog(arguments);
+  accelplan_catalog_entry kind = ACCELPLAN_CATALOG_ENTRY_ACCELERATOR;
+  if (name && !platform) call(accelplan_catalog_entry_kind, catalog.get(), name->c_str(), &kind);
+
+  std::string json;
+  void (*show)(const Json &) = print_catalog;
+  if (!name) {
+    const auto kept = create(accelplan_catalog_free, accelplan_catalog_filter, catalog.get(), given_or_null(provider),
+                             given_or_null(accelerator), given_or_null(least_memory));
+    json = string_from(accelplan_catalog_to_json, kept.get());
+  } else if (kind == ACCELPLAN_CATALOG_ENTRY_INSTANCE) {
+    json = string_from(accelplan_catalog_instance_to_json, catalog.get(), name->c_str());
+    show = print_instance;
+  } else {
+    json = string_from(accelplan_catalog_accelerator_to_json, catalog.get(), name->c_str(), given_or_null(platform));
+    show = print_accelerator;
+  }
+  if (arguments.is_on("json")) {
+    print("{}\n", json);
+  } else {
+    show(Json::parse(json));
+  }
+  return kYes;
+}
+
+}  // namespace
+
+extern const Command kCatalogCommand = {"catalog", "Look up accelerators, instance types and their names",
+                                        catalog_command_flags, run_catalog};
+
+}  // namespace cli

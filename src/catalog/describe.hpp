@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "catalog/catalog.hpp"
+
+namespace accelplan {
+
+// The whole catalog, which is also its saved form.
+std::string catalog_json(const Catalog &catalog);
+std::string accelerator_json(const Catalog &catalog, const Accelerator &card);
+std::string instance_json(const Instance &instance);
+
+}  // namespace accelplan
