@@ -5,6 +5,7 @@
 #include "base/units.hpp"
 #include "call.hpp"
 #include "catalog.hpp"
+#include "place/placement.hpp"
 #include "topology/saved.hpp"
 #include "topology/sources.hpp"
 
@@ -34,6 +35,7 @@ const Device *device_or_null(const accelplan_topology *topology, int64_t device)
 }  // namespace
 
 accelplan_topology *capi::topology_handle(std::shared_ptr<const Topology> topology) {
+  prepare_for_placing(*topology);
   return new accelplan_topology{std::move(topology)};
 }
 

@@ -7,6 +7,7 @@ namespace cli {
 // Each is defined in the file of its name.
 extern const Command kMeshCommand;
 extern const Command kTopologyCommand;
+extern const Command kPlaceCommand;
 extern const Command kSelectCommand;
 extern const Command kModelCommand;
 extern const Command kPresetsCommand;
@@ -37,6 +38,7 @@ std::span<const Command *const> commands() {
       &kCatalogCommand,
       &kTensorCommand,
       &kTritonCommand,
+      &kSelectCommand, &kMeshCommand, &kPlaceCommand, &kModelCommand, &kPresetsCommand,
   };
   return kCommands;
 }

@@ -10,6 +10,7 @@ cli_sources = files(
   'presets.cpp',
   'catalog.cpp',
   'tensor.cpp',
+  'place.cpp',
   'terminal.cpp',
   'topology.cpp',
   'topology_drawing.cpp',

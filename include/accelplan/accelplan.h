@@ -7,10 +7,12 @@
 
 #include "accelplan/base.h"
 #include "accelplan/catalog.h"
+#include "accelplan/cluster.h"
 #include "accelplan/kinds.h"
 #include "accelplan/mesh.h"
 #include "accelplan/model.h"
 #include "accelplan/options.h"
+#include "accelplan/place.h"
 #include "accelplan/selection.h"
 #include "accelplan/tensor.h"
 #include "accelplan/topology.h"

@@ -84,8 +84,7 @@ const Device &Topology::device(int64_t id) const {
   return layout_of(machine).devices()[id - first_devices_[machine]];
 }
 
-void Topology::check_device(int64_t id) const {
-  if (id >= 0 && id < device_count()) return;
+void Topology::fail_no_device(int64_t id) const {
   if (device_count() == 0) fail(Status::not_found, "no_such_device", "there is no device {}: there are none", id);
   fail(Status::not_found, "no_such_device", "there is no device {}: ids run from 0 to {}", id, device_count() - 1);
 }

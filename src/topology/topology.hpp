@@ -59,7 +59,9 @@ class Topology {
   int64_t machine_of(int64_t device) const { return machines_.size() == 1 ? 0 : search_machine(device); }
   const Device &device(int64_t id) const;
   // Throws unless `id` is a device's.
-  void check_device(int64_t id) const;
+  void check_device(int64_t id) const {
+    if (id < 0 || id >= device_count()) fail_no_device(id);
+  }
 
   // Empty when unknown.
   const std::string &uuid(int64_t device) const;
@@ -91,6 +93,7 @@ class Topology {
   };
 
   int64_t search_machine(int64_t device) const;
+  [[noreturn]] void fail_no_device(int64_t id) const;
   void index_uuids();
   void index_meshes();
 

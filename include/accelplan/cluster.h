@@ -1,0 +1,142 @@
+/**
+ * @file
+ * Clusters: what changes about a topology, which is its named claims and each device's health.
+ *
+ * Threads may share a cluster, and each call on it is atomic. "Not enough is free" is an answer, not an error.
+ */
+#ifndef ACCELPLAN_CLUSTER_H
+#define ACCELPLAN_CLUSTER_H
+
+#include "accelplan/base.h"
+#include "accelplan/topology.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** The claims on a topology. It locks itself. */
+typedef struct accelplan_cluster accelplan_cluster;
+
+/**
+ * Creates a cluster with no claims.
+ *
+ * @param[out] out_cluster Yours; release with accelplan_cluster_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_create(const accelplan_topology *topology,
+                                                        accelplan_cluster **out_cluster, accelplan_error **out_error);
+
+/**
+ * Restores what accelplan_cluster_to_json() gave, onto a topology that may have changed since. A device is found by
+ * its UUID, or else by its machine's name and its index. One that is gone is kept aside, and saved again as "absent".
+ *
+ * @param[in] label Optional. What messages call the input.
+ * @param[out] out_cluster Yours; release with accelplan_cluster_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_from_buffer(const accelplan_topology *topology, const char *data,
+                                                             int64_t size, const char *label,
+                                                             accelplan_cluster **out_cluster,
+                                                             accelplan_error **out_error);
+
+/** As accelplan_cluster_from_buffer(), from a file. */
+ACCELPLAN_API accelplan_status accelplan_cluster_from_path(const accelplan_topology *topology, const char *path,
+                                                           accelplan_cluster **out_cluster,
+                                                           accelplan_error **out_error);
+
+/** An independent copy, for a what-if. */
+ACCELPLAN_API accelplan_status accelplan_cluster_clone(const accelplan_cluster *cluster,
+                                                       accelplan_cluster **out_cluster, accelplan_error **out_error);
+
+/** Releases a cluster. No other thread may be using it. */
+ACCELPLAN_API void accelplan_cluster_free(accelplan_cluster *cluster);
+
+/**
+ * The saved form.
+ *
+ * @schema cluster
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_to_json(const accelplan_cluster *cluster, char **out_json,
+                                                         accelplan_error **out_error);
+
+/** Writes the saved form to a file, in one step, so that a failure leaves the old file whole. */
+ACCELPLAN_API accelplan_status accelplan_cluster_save(const accelplan_cluster *cluster, const char *path,
+                                                      accelplan_error **out_error);
+
+/**
+ * As accelplan_topology_place(), over the cluster's free devices. It claims nothing.
+ *
+ * @param[in] per_machine Optional. How many devices each machine gives, or -1 for any number.
+ * @param[in] memory_bytes Optional. What each device must have free, or -1.
+ * @param[in] shared Whether devices that others hold bytes on will do. It needs `memory_bytes`.
+ * @param[out] out_limiting_position -1 when unknown.
+ * @param[out] out_bottleneck_bytes_per_s -1 when unknown.
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_place(const accelplan_cluster *cluster, int64_t count,
+                                                       int64_t per_machine, int64_t memory_bytes, accelplan_bool shared,
+                                                       const int64_t *required_ids, int64_t required_count,
+                                                       int64_t *out_ids, int64_t capacity, int64_t *out_count,
+                                                       int64_t *out_limiting_position,
+                                                       int64_t *out_bottleneck_bytes_per_s, accelplan_bool *out_optimal,
+                                                       accelplan_error **out_error);
+
+/**
+ * Places a job as accelplan_cluster_place() does, and claims the devices: whole or, when `shared`, `memory_bytes` of
+ * each. Of a card in MIG mode it takes the smallest slice that will do. Fails with reason "duplicate_claim".
+ *
+ * @param[in] per_machine Optional. How many devices each machine gives, or -1 for any number.
+ * @param[in] memory_bytes Optional. What each device must have free, or -1.
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_claim(accelplan_cluster *cluster, const char *name, int64_t count,
+                                                       int64_t per_machine, int64_t memory_bytes, accelplan_bool shared,
+                                                       const int64_t *required_ids, int64_t required_count,
+                                                       accelplan_bool *out_claimed, accelplan_error **out_error);
+
+/**
+ * Claims all of these devices, or none. Fails with reason "duplicate_claim".
+ *
+ * @param[in] bytes Optional. What to take of each, or -1 to hold each whole.
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_claim_devices(accelplan_cluster *cluster, const char *name,
+                                                               const int64_t *ids, int64_t id_count, int64_t bytes,
+                                                               accelplan_bool *out_claimed,
+                                                               accelplan_error **out_error);
+
+/** The devices of a claim, in ring order. Fails with reason "no_such_claim". */
+ACCELPLAN_API accelplan_status accelplan_cluster_claimed_devices(const accelplan_cluster *cluster, const char *name,
+                                                                 int64_t *out_ids, int64_t capacity, int64_t *out_count,
+                                                                 accelplan_error **out_error);
+
+/** For each device of a claim, the index of the MIG slice that it holds, or -1 for the card itself. */
+ACCELPLAN_API accelplan_status accelplan_cluster_claimed_slices(const accelplan_cluster *cluster, const char *name,
+                                                                int64_t *out_slices, int64_t capacity,
+                                                                int64_t *out_count, accelplan_error **out_error);
+
+/**
+ * Gives back what a claim holds.
+ *
+ * @param[out] out_released False when there is no such claim, so that releasing twice is harmless.
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_release(accelplan_cluster *cluster, const char *name,
+                                                         accelplan_bool *out_released, accelplan_error **out_error);
+
+/** An unhealthy device keeps its claims, and gets no more. */
+ACCELPLAN_API accelplan_status accelplan_cluster_set_healthy(accelplan_cluster *cluster, int64_t device,
+                                                             accelplan_bool healthy, accelplan_error **out_error);
+
+/** The healthy, available devices that nobody holds whole. */
+ACCELPLAN_API accelplan_status accelplan_cluster_free_devices(const accelplan_cluster *cluster, int64_t *out_ids,
+                                                              int64_t capacity, int64_t *out_count,
+                                                              accelplan_error **out_error);
+
+/**
+ * How many more bytes can be claimed on a device, or on the emptiest slice of a card in MIG mode.
+ *
+ * @param[out] out_bytes -1 when unknown.
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_free_bytes(const accelplan_cluster *cluster, int64_t device,
+                                                            int64_t *out_bytes, accelplan_error **out_error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

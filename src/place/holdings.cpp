@@ -1,0 +1,85 @@
+#include "place/holdings.hpp"
+
+namespace accelplan {
+namespace {
+
+// -1 when unknown, which is never enough.
+int64_t room_of(const FreeDevice &part) { return part.total_bytes ? *part.total_bytes - part.used_bytes : -1; }
+
+}  // namespace
+
+Holdings::Use Holdings::use_of(int64_t device, std::optional<int32_t> slice) const {
+  if (!slice) return cards_[device];
+  const auto found = slices_.find({device, *slice});
+  return found != slices_.end() ? found->second : Use{};
+}
+
+FreeDevice Holdings::part(int64_t device, std::optional<int32_t> slice) const {
+  const Device &card = topology_->device(device);
+  const int64_t claimed = use_of(device, slice).bytes;
+  if (slice) return {device, slice, card.slices[*slice].usable_bytes, claimed};
+  const int64_t by_others = topology_->used_bytes(device).value_or(0);
+  return {device, slice, card.usable_bytes, claimed + std::min(by_others, INT64_MAX - claimed)};
+}
+
+void Holdings::check(const Hold &hold) const {
+  topology_->check_device(hold.device);
+  const int64_t slices = std::ssize(topology_->device(hold.device).slices);
+  if (hold.slice && (*hold.slice < 0 || *hold.slice >= slices)) {
+    fail(Status::not_found, "no_such_device", "device {} has no MIG slice {}", hold.device, *hold.slice);
+  }
+  if (hold.bytes && *hold.bytes < 1) fail(Status::invalid_argument, "bad_size", "cannot claim {} bytes", *hold.bytes);
+}
+
+bool Holdings::is_compatible(const Hold &hold) const {
+  const Use use = use_of(hold.device, hold.slice);
+  if (cards_[hold.device].whole || use.whole) return false;
+  return hold.bytes ? *hold.bytes <= INT64_MAX - use.bytes : use.holds == 0;
+}
+
+bool Holdings::allows(const Hold &hold) const {
+  if (!is_compatible(hold) || !is_healthy(hold.device) || !is_available(*topology_, hold.device)) return false;
+  if (!hold.bytes) return true;
+  return (hold.slice || topology_->device(hold.device).slices.empty()) &&
+         room_of(part(hold.device, hold.slice)) >= *hold.bytes;
+}
+
+std::optional<Hold> Holdings::hold_for(int64_t device, const Demand &demand) const {
+  std::optional<Hold> best;
+  int64_t least_room = 0;
+  const auto consider = [&](std::optional<int32_t> slice) {
+    const Hold hold{device, slice, demand.shared ? std::optional(demand.memory_bytes) : std::nullopt};
+    if (!allows(hold)) return;
+    const int64_t room = room_of(part(device, slice));
+    if ((demand.memory_bytes > 0 && room < demand.memory_bytes) || (best && room >= least_room)) return;
+    best = hold;
+    least_room = room;
+  };
+  const int64_t slices = std::ssize(topology_->device(device).slices);
+  if (slices == 0) consider(std::nullopt);
+  for (int32_t slice = 0; demand.takes_slices && slice < slices; ++slice) consider(slice);
+  return best;
+}
+
+std::optional<FreeDevice> Holdings::free_part(int64_t device) const {
+  if (cards_[device].whole || !is_healthy(device) || !is_available(*topology_, device)) return std::nullopt;
+  const int64_t slices = std::ssize(topology_->device(device).slices);
+  if (slices == 0) return part(device, std::nullopt);
+  std::optional<FreeDevice> emptiest;
+  for (int32_t slice = 0; slice < slices; ++slice) {
+    if (use_of(device, slice).whole) continue;
+    if (const FreeDevice free = part(device, slice); !emptiest || room_of(free) > room_of(*emptiest)) emptiest = free;
+  }
+  return emptiest;
+}
+
+void Holdings::count(const Hold &hold, int32_t change) {
+  Use &card = cards_[hold.device];
+  Use &use = hold.slice ? slices_[{hold.device, *hold.slice}] : card;
+  if (hold.slice) card.holds += change;
+  use.holds += change;
+  use.bytes += change * hold.bytes.value_or(0);
+  use.whole = !hold.bytes && change > 0;
+}
+
+}  // namespace accelplan
