@@ -35,6 +35,10 @@ KubernetesNode node_of(Node item) {
   return node;
 }
 
+bool is_node_label(const KubernetesNode::Table::value_type &label) {
+  return contains(label.first, "kubernetes.io/") || label.first.starts_with("nvidia.com/gpu.");
+}
+
 // A device's limit is also its request.
 void add_pod(Node pod, std::map<std::string_view, Requests> &by_node) {
   const std::string_view phase = pod["status"]["phase"].text_or("");
@@ -128,6 +132,7 @@ void read_kubernetes(const Catalog &catalog, Node root, View &view) {
   for (const Node item : items) {
     if (item["kind"].text_or("Node") != "Node") continue;
     KubernetesNode node = node_of(item);
+    if (node.name.empty() && std::ranges::none_of(node.labels, is_node_label)) continue;
     if (const auto found = requests.find(node.name); found != requests.end()) node.requested = found->second;
     add_kubernetes_node(catalog, node, budget, view);
   }

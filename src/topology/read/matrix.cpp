@@ -118,7 +118,7 @@ std::vector<Matrix> find_matrices(const Paste &paste) {
         continue;
       }
       if (cells.size() > 2 && cells[1] == "X" && link_named(cells[2])) {
-        paste.refuse(line, "the matrix has lost its first line, which names the columns");
+        paste.refuse(line, "the matrix's first line, which names the columns, is lost or wrapped");
       }
     }
     title = std::exchange(above, line);

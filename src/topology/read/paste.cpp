@@ -80,7 +80,9 @@ std::string clean_paste(std::string_view text) {
   return clean;
 }
 
-View &Paste::add_view(size_t line) { return views.emplace_back(View{.source = format("{}:{}", source, line + 1)}); }
+View &Paste::add_view(size_t line) {
+  return views.emplace_back(View{.source = line == 0 ? std::string(source) : format("{}:{}", source, line + 1)});
+}
 
 View &Paste::add_machine_view(size_t line) {
   View &view = add_view(line);

@@ -46,6 +46,7 @@ std::string joined_line(const Paste &paste, size_t &line) {
   std::string joined;
   for (; line < paste.lines.size(); ++line) {
     const std::string_view text = trim(paste.lines[line].substr(0, paste.lines[line].find('#')));
+    if (trim(paste.lines[line]).empty()) continue;
     if (!joined.empty() && !joined.ends_with(',')) joined += ' ';
     joined += text;
     if (!joined.ends_with('\\')) break;

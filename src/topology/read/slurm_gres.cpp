@@ -19,7 +19,7 @@ struct GresLine {
   int64_t count = 0;
   std::vector<int32_t> links;  // to each GPU of the machine, with -1 for itself
   LinkType link_type = LinkType::nvl;
-  std::string_view mig_parent;  // the device file of the card, when the line is a MIG slice
+  std::string_view mig_parent;  // the device file of a MIG slice's card, where the line has it
 };
 
 GresLine gres_line(const Paste &paste, const SlurmRecord &record) {
@@ -33,12 +33,12 @@ GresLine gres_line(const Paste &paste, const SlurmRecord &record) {
   }
   check_device_count(line.count, paste.at(record.line));
   const std::string_view several = record["MultipleFiles"];
-  if (const auto profile = slurm_mig_profile(record["Type"]); !profile.empty() && !several.empty()) {
+  if (const auto profile = slurm_mig_profile(record["Type"]); !profile.empty()) {
     line.mig_parent = several.substr(0, several.find(','));
     line.device.slices.push_back({std::string(profile)});
   }
   if (contains(files, "/dri/")) line.link_type = LinkType::xgmi;
-  if (record["Links"].empty() || line.count != 1 || !line.mig_parent.empty()) return line;
+  if (record["Links"].empty() || line.count != 1 || !line.device.slices.empty()) return line;
   for (const std::string_view text : split(record["Links"], ',')) {
     const auto lanes = parse_integer(text);
     if (!lanes || *lanes < -1 || *lanes > kMostLanes) {
@@ -71,14 +71,21 @@ std::vector<LinkView> gres_links(const std::vector<const GresLine *> &lines, Vie
 void fill_gres_machine(const std::vector<const GresLine *> &lines, MachineView &machine, View &view) {
   auto &devices = machine.devices.emplace();
   std::map<std::string_view, size_t> mig_cards;
+  std::vector<SliceView> loose_slices;
+  DeviceView their_card;
   for (const GresLine *line : lines) {
-    if (!line->mig_parent.empty() && !mig_cards.emplace(line->mig_parent, devices.size()).second) {
+    if (!line->device.slices.empty() && line->mig_parent.empty()) {
+      loose_slices.insert(loose_slices.end(), line->count, line->device.slices[0]);
+      their_card = line->device;
+    } else if (!line->mig_parent.empty() && !mig_cards.emplace(line->mig_parent, devices.size()).second) {
       devices[mig_cards[line->mig_parent]].slices.push_back(line->device.slices[0]);
     } else {
       devices.insert(devices.end(), line->count, line->device);
     }
-    check_device_count(std::ssize(devices), {view.source});
+    check_device_count(std::ssize(devices) + std::ssize(loose_slices), {view.source});
   }
+  their_card.slices.clear();
+  std::ranges::move(cards_of_slices(their_card, std::move(loose_slices)), std::back_inserter(devices));
   std::vector<bool> is_placed(devices.size());
   for (const GresLine *line : lines) {
     const auto index = line->device.index;
