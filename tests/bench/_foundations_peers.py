@@ -1,0 +1,68 @@
+"""Times Lightning's and Megatron's own functions, in the peers' environment. Their other imports are stand-ins.
+
+The stand-ins that the timed code reaches answer at once, so the peers are no slower here than with PyTorch.
+"""
+
+import importlib
+import json
+import os
+import sys
+import sysconfig
+import timeit
+import types
+from pathlib import Path
+from unittest.mock import MagicMock
+
+PACKAGES = Path(sysconfig.get_path("purelib"))
+
+
+def load(name, unused):
+    """Imports one module without running its packages' __init__ files or the modules in `unused`."""
+    parts = name.split(".")
+    for depth in range(1, len(parts)):
+        package = sys.modules.setdefault(".".join(parts[:depth]), types.ModuleType(parts[depth - 1]))
+        package.__path__ = [str(PACKAGES.joinpath(*parts[:depth]))]
+    sys.modules.update({other: MagicMock() for other in unused})
+    return importlib.import_module(name)
+
+
+def stand_in(name, **members):
+    sys.modules[name] = types.ModuleType(name)
+    vars(sys.modules[name]).update(members)
+    return sys.modules[name]
+
+
+def seconds(body):
+    timer = timeit.Timer(body)
+    calls, _ = timer.autorange()
+    return min(timer.repeat(7, calls)) / calls
+
+
+def main():
+    state = load("megatron.core.parallel_state", ["numpy", "torch", "megatron.core.utils"])
+
+    def groups():
+        generator = state.RankGenerator(tp=8, ep=1, dp=64, pp=16, cp=2, order="tp-cp-ep-dp-pp")
+        return [generator.get_ranks(axes) for axes in ("tp", "cp", "dp", "pp", "dp-cp")]
+
+    parser = load("lightning_fabric.utilities.device_parser", ["lightning_fabric.utilities.types"])
+    # PyTorch too looks for torchelastic in the environment at each call.
+    distributed = stand_in(
+        "torch.distributed",
+        is_available=lambda: True,
+        is_torchelastic_launched=lambda: os.getenv("TORCHELASTIC_RUN_ID") is not None,
+    )
+    parser.torch = stand_in("torch", distributed=distributed)
+    stand_in("lightning_fabric.accelerators.cuda", _get_all_visible_cuda_devices=lambda: list(range(8)))
+    stand_in("lightning_fabric.accelerators.mps", _get_all_available_mps_gpus=list)
+
+    assert parser._parse_gpu_ids("0,1,2,3", include_cuda=True) == [0, 1, 2, 3]
+    assert groups()[3][0] == list(range(0, 16384, 1024))
+    figures = {"groups": seconds(groups)}
+    for case, spec in {"text": "0,1,2,3", "count": 8, "list": [3, 1, 2, 0]}.items():
+        figures[case] = seconds(lambda spec=spec: parser._parse_gpu_ids(spec, include_cuda=True))
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()

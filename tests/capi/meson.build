@@ -1,0 +1,3 @@
+sources = files(
+  'mesh_and_selection.cpp',
+)
