@@ -6,6 +6,7 @@
 #include "call.hpp"
 #include "catalog.hpp"
 #include "place/placement.hpp"
+#include "topology/probe/probe.hpp"
 #include "topology/saved.hpp"
 #include "topology/sources.hpp"
 
@@ -62,6 +63,15 @@ accelplan_status accelplan_topology_from_path(const accelplan_catalog *catalog, 
     auto &result = output(out_topology, "out_topology");
     const std::string file(required_text(path, "path"));
     result = topology_of_bytes(catalog, read_file(file), file);
+  });
+}
+
+accelplan_status accelplan_topology_from_local(const accelplan_catalog *catalog, accelplan_topology **out_topology,
+                                               accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_topology, "out_topology");
+    const auto &cards = catalog_or_built_in(catalog);
+    result = topology_handle(build_topology(cards, probe_local(*cards)));
   });
 }
 

@@ -3,6 +3,7 @@
 #include "catalog.hpp"
 #include "topology.hpp"
 #include "topology/names.hpp"
+#include "topology/probe/probe.hpp"
 #include "topology/sources.hpp"
 
 using namespace accelplan;
@@ -59,6 +60,14 @@ accelplan_status accelplan_topology_builder_add_path(accelplan_topology_builder 
     auto &parts = required(builder, "builder");
     const std::string file(required_text(path, "path"));
     parts.views.push_back(view_of_bytes(*parts.catalog, read_file(file), file));
+  });
+}
+
+accelplan_status accelplan_topology_builder_add_local(accelplan_topology_builder *builder,
+                                                      accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &parts = required(builder, "builder");
+    parts.views.push_back(probe_local(*parts.catalog));
   });
 }
 

@@ -53,11 +53,23 @@ std::string read_hardware_input() {
   return bytes;
 }
 
+void add_local_view(accelplan_topology_builder *builder) {
+  try {
+    call(accelplan_topology_builder_add_local, builder);
+  } catch (const Failure &failure) {
+    if (failure.reason != "no_driver") throw;
+    throw Failure(failure.status, failure.reason,
+                  format("{}. Name the hardware instead: --on p5.48xlarge, --on 8xH100_SXM, or --on FILE with the "
+                         "output of a tool such as nvidia-smi",
+                         failure.what()));
+  }
+}
+
 void add_hardware_view(accelplan_topology_builder *builder, HardwareForm form, const std::string &text) {
   switch (form) {
     case HardwareForm::name: return call(accelplan_topology_builder_add_name, builder, text.c_str());
     case HardwareForm::file: return call(accelplan_topology_builder_add_path, builder, text.c_str());
-    case HardwareForm::local: fail_usage("name the hardware with --on");
+    case HardwareForm::local: return add_local_view(builder);
     case HardwareForm::standard_input: {
       const std::string bytes = read_hardware_input();
       return call(accelplan_topology_builder_add_buffer, builder, bytes.data(), std::ssize(bytes), "standard input");

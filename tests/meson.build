@@ -8,9 +8,9 @@ test_main = static_library(
   dependencies: boost_test_dep,
 )
 
-# A suite for each folder of src/, which sees its internals, and one that sees only the C ABI.
+# A suite for each folder of src/ and for the drivers, which sees its internals, and one that sees only the C ABI.
 fs = import('fs')
-foreach suite : folders + ['capi']
+foreach suite : folders + ['probe', 'capi']
   if fs.exists(suite / 'meson.build')
     sources = []
     subdir(suite)

@@ -47,6 +47,16 @@ ACCELPLAN_API accelplan_status accelplan_topology_from_path(const accelplan_cata
                                                             accelplan_topology **out_topology,
                                                             accelplan_error **out_error);
 
+/**
+ * Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs. Fails with reason "no_driver" when
+ * neither shows a card. Visibility variables are not applied.
+ *
+ * @param[out] out_topology Yours; release with accelplan_topology_free().
+ */
+ACCELPLAN_API accelplan_status accelplan_topology_from_local(const accelplan_catalog *catalog,
+                                                             accelplan_topology **out_topology,
+                                                             accelplan_error **out_error);
+
 /** A one-machine topology, `count` times over. The copies are named node0, node1 and so on, and have no UUIDs. */
 ACCELPLAN_API accelplan_status accelplan_topology_repeat(const accelplan_topology *topology, int64_t count,
                                                          accelplan_topology **out_topology,
@@ -152,6 +162,10 @@ ACCELPLAN_API accelplan_status accelplan_topology_builder_add_buffer(accelplan_t
 /** As accelplan_topology_builder_add_buffer(), from a file. */
 ACCELPLAN_API accelplan_status accelplan_topology_builder_add_path(accelplan_topology_builder *builder,
                                                                    const char *path, accelplan_error **out_error);
+
+/** Adds what accelplan_topology_from_local() finds, as a view. */
+ACCELPLAN_API accelplan_status accelplan_topology_builder_add_local(accelplan_topology_builder *builder,
+                                                                    accelplan_error **out_error);
 
 /**
  * Adds a machine. Those added from code form one more view.

@@ -23,6 +23,8 @@ def test_a_topology_keeps_its_meshes_when_resized_or_merged(cli):
         assert [mesh["devices"] for mesh in cli.json("topology", "--on=t.json", *more)["meshes"]] == [[3, 1]]
     assert cli.json("mesh", "pair", "--on=t.json")["devices"] == [3, 1]
     assert "did you mean pair" in cli.error("mesh", "pairs", "--on=t.json")["message"]
+    cli.write("other.json", {**saved, "machines": [{"name": "other", "layout": 0}]})
+    assert cli.error("topology", "--on=other.json", "--on=t.json")["reason"] == "renumbered"
 
 
 @pytest.mark.parametrize(
