@@ -24,6 +24,10 @@ std::string_view label_or(const char *label, std::string_view otherwise) {
   return label != nullptr ? label : otherwise;
 }
 
+std::optional<std::string> cache_folder(const char *cache_path) {
+  return cache_path != nullptr ? std::optional<std::string>(cache_path) : std::nullopt;
+}
+
 }  // namespace
 
 accelplan_status accelplan_model_from_name(const char *name, accelplan_model **out_model, accelplan_error **out_error) {
@@ -41,6 +45,13 @@ accelplan_status accelplan_model_from_buffer(const char *data, int64_t size, con
 accelplan_status accelplan_model_from_path(const char *path, accelplan_model **out_model, accelplan_error **out_error) {
   return model_from(out_model, out_error,
                     [&](ModelBuilder &builder) { builder.add_path(std::string(required_text(path, "path"))); });
+}
+
+accelplan_status accelplan_model_from_spec(const char *spec, const char *cache_path, accelplan_model **out_model,
+                                           accelplan_error **out_error) {
+  return model_from(out_model, out_error, [&](ModelBuilder &builder) {
+    builder.add_spec(std::string(required_text(spec, "spec")), cache_folder(cache_path));
+  });
 }
 
 const char *accelplan_model_name(const accelplan_model *model) {
@@ -99,6 +110,27 @@ accelplan_status accelplan_model_builder_add_path(accelplan_model_builder *build
                                                   accelplan_error **out_error) {
   return guarded(out_error,
                  [&] { required(builder, "builder").files.add_path(std::string(required_text(path, "path"))); });
+}
+
+accelplan_status accelplan_model_builder_add_spec(accelplan_model_builder *builder, const char *spec,
+                                                  const char *cache_path, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(builder, "builder").files.add_spec(std::string(required_text(spec, "spec")), cache_folder(cache_path));
+  });
+}
+
+accelplan_status accelplan_model_builder_add_safetensors(accelplan_model_builder *builder, const char *data,
+                                                         int64_t size, const char *label, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(builder, "builder").files.add_safetensors(input_buffer(data, size), label_or(label, "model.safetensors"));
+  });
+}
+
+accelplan_status accelplan_model_builder_add_source(accelplan_model_builder *builder, const char *source,
+                                                    const char *revision, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(builder, "builder").files.add_source(required_text(source, "source"), optional_text(revision));
+  });
 }
 
 accelplan_status accelplan_model_builder_add_config(accelplan_model_builder *builder, const char *data, int64_t size,

@@ -18,6 +18,18 @@ const Value &value_of(const std::shared_ptr<const void> &pointer) {
 
 Json Json::parse(std::string_view text) { return Json(std::make_shared<const Value>(Value::parse(text))); }
 
+std::vector<std::string> Json::member_texts(std::string_view text, const std::string &key) {
+  // Keeping the keys' order would take quadratic time.
+  const auto document = nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
+  std::vector<std::string> texts;
+  if (const auto member = document.find(key); member != document.end() && member->is_structured()) {
+    for (const auto &value : *member) {
+      if (value.is_string()) texts.push_back(value.get<std::string>());
+    }
+  }
+  return texts;
+}
+
 Json::operator bool() const { return !value_of(value_).is_null(); }
 
 Json Json::operator[](std::string_view key) const {

@@ -14,6 +14,8 @@ namespace cli {
 class Json {
  public:
   static Json parse(std::string_view text);
+  // The strings in one object or list of a document from outside, however large. Empty where there is none.
+  static std::vector<std::string> member_texts(std::string_view text, const std::string &key);
 
   // False for null.
   explicit operator bool() const;

@@ -3,6 +3,9 @@ cli_sources = files(
   'catalog_source.cpp',
   'commands.cpp',
   'hardware.cpp',
+  'hub.cpp',
+  'hub_http.cpp',
+  'hub_repository.cpp',
   'mesh.cpp',
   'select.cpp',
   'model.cpp',
@@ -31,11 +34,14 @@ cli_parsers = static_library(
   override_options: ['unity=off'],
 )
 
+# Headers only: libcurl is loaded when a model comes from the Hub, so that other commands start without it.
+curl_dep = dependency('libcurl', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+
 accelplan_cli = executable(
   'accelplan', 'main.cpp', cli_sources, option_flags,
   link_with: cli_parsers,
   link_args: '-Wl,--gc-sections',
-  dependencies: [accelplan_dep, fmt_dep, system_deps],
+  dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
   install: true,
   install_rpath: '$ORIGIN' / import('fs').relative_to(
     get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),

@@ -1,21 +1,15 @@
 #include "model_source.hpp"
 
-#include <unistd.h>
+#include "hub.hpp"
 
 namespace cli {
-namespace {
-
-// A missing file is then reported as one, and not as an unknown preset.
-bool is_model_path(const std::string &model) {
-  return access(model.c_str(), F_OK) == 0 || model.starts_with('/') || model.starts_with('.') || model.ends_with('/') ||
-         model.ends_with(".json");
-}
-
-}  // namespace
 
 std::vector<Flag> model_flags() {
   return {
-      {"MODEL", "", "A preset (see `accelplan presets`), a config.json, or its folder", false, true},
+      {"MODEL", "",
+       "A preset (see `accelplan presets`), a config.json, a safetensors file, a checkpoint's folder, a cached Hub id, "
+       "hf://org/name[@revision], or a size such as 7.5B",
+       false, true},
       {"architecture", "FILE", "A file that describes an architecture that is not built in", true},
   };
 }
@@ -26,8 +20,11 @@ Owned<accelplan_model> load_model(const Arguments &arguments) {
     call(accelplan_model_builder_add_architecture_path, builder.get(), path.c_str());
   }
   const std::string model = arguments.text("MODEL").value_or("");
-  call(is_model_path(model) ? accelplan_model_builder_add_path : accelplan_model_builder_add_name, builder.get(),
-       model.c_str());
+  if (is_hub_address(model)) {
+    add_hub_model(builder.get(), model);
+  } else {
+    call(accelplan_model_builder_add_spec, builder.get(), model.c_str(), nullptr);
+  }
   return create(accelplan_model_free, accelplan_model_builder_build, builder.get());
 }
 

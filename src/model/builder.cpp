@@ -1,24 +1,61 @@
 #include "model/builder.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "model/checkpoint/checkpoint.hpp"
+#include "model/checkpoint/hub_cache.hpp"
 #include "model/config.hpp"
 #include "model/presets.hpp"
 
 namespace accelplan {
 namespace {
 
+namespace fs = std::filesystem;
+
 std::shared_ptr<const Document> read_json_object(std::string_view bytes, std::string_view label) {
+  refuse_lfs_pointer(bytes, label);
   auto document = std::make_shared<const Document>(Document::from_json(bytes, label));
   if (!document->root().is(NodeKind::object)) document->root().fail_expected("an object of keys and values");
   return document;
 }
 
+bool path_exists(const fs::path &path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+fs::path folder_of(const fs::path &file) {
+  std::error_code ignored;
+  return fs::absolute(file, ignored).lexically_normal().parent_path();
+}
+
+// A missing file is then reported as one, and not as an unknown name.
+bool looks_like_path(std::string_view spec) {
+  return spec.starts_with('/') || spec.starts_with('.') || spec.starts_with('~') || spec.ends_with('/') ||
+         spec.ends_with(".json") || spec.ends_with(".safetensors");
+}
+
+// By its name, or by its ninth byte, as the cache's blobs have no extension. A pipe can be read only once.
+bool is_safetensors_file(const fs::path &path) {
+  if (equal_ignoring_case(path.extension().native(), ".safetensors")) return true;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  const std::string start = InputFile(path).read(9);
+  return start.starts_with("GGUF") || start.starts_with("PK\x03\x04") ||
+         start.ends_with(std::string_view("\0\0\0\0{", 5));
+}
+
 }  // namespace
 
+void ModelBuilder::check_not_named() const {
+  if (is_preset_ || bare_size_) fail(Status::invalid_argument, "duplicate", "this builder already holds {}", name_);
+}
+
 void ModelBuilder::check_no_config() const {
+  check_not_named();
   if (config_) fail(Status::invalid_argument, "duplicate", "a model has one config, and this builder holds one");
 }
 
@@ -36,27 +73,86 @@ void ModelBuilder::add_quant_config(std::string_view bytes, std::string_view lab
   quant_config_ = read_json_object(bytes, label);
 }
 
-void ModelBuilder::add_path(const std::string &path) {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  const fs::path file = fs::is_directory(path, ignored) ? fs::path(path) / "config.json" : fs::path(path);
-  ModelBuilder next = *this;
-  next.add_config(read_file(file), file.native());
-  const fs::path beside = file.parent_path() / "hf_quant_config.json";
-  if (fs::exists(beside, ignored)) next.add_quant_config(read_file(beside), beside.native());
+void ModelBuilder::add_safetensors(std::string_view bytes, std::string_view label) {
+  check_not_named();
+  headers_.push_back(header_from_bytes(bytes, label));
+}
+
+void ModelBuilder::take_config_file(const std::string &path) {
+  const fs::path file = path, beside = file.parent_path() / "hf_quant_config.json";
+  add_config(read_file(file), file.native());
+  if (path_exists(beside)) add_quant_config(read_file(beside), beside.native());
   // An engine loads a folder, and only by this name.
-  if (file.filename() == "config.json") {
-    const fs::path folder = fs::absolute(file, ignored).lexically_normal().parent_path();
-    next.source_ = folder;
-    next.name_ = valid_utf8(folder.filename().native());
+  if (file.filename() == "config.json") source_ = folder_of(file);
+  name_ = valid_utf8((file.filename() == "config.json" ? folder_of(file).filename() : file.stem()).native());
+}
+
+void ModelBuilder::take_header_files(const std::vector<std::string> &paths) {
+  for (const std::string &path : paths) {
+    const auto is_this = [&](const auto &header) { return header->file == path; };
+    if (std::ranges::none_of(headers_, is_this)) headers_.push_back(header_from_file(path));
+  }
+}
+
+void ModelBuilder::take_folder(const std::string &folder, const Shards &shards) {
+  const fs::path config = fs::path(folder) / "config.json";
+  const bool has_config = path_exists(config);
+  if (!shards.missing.empty()) {
+    if (!shards.present.empty() || !has_config) fail_missing_shards(shards);
+    note_ = format("the folder has none of its shards, such as {}, so this is from config.json alone",
+                   valid_utf8(fs::path(shards.missing[0]).filename().native()));
+  }
+  if (!has_config && shards.present.empty()) {
+    fail_at({folder}, Status::io, "no_such_file", "this folder has no config.json and no model's safetensors files");
+  }
+  if (!config_ && has_config) {
+    take_config_file(config);
+  } else if (!config_) {
+    name_ = valid_utf8(folder_of(config).filename().native());
+  } else if (shards.present.empty()) {
+    check_no_config();
+  }
+  take_header_files(shards.present);
+}
+
+// A file that an engine would load from its folder stands for the folder.
+void ModelBuilder::take_safetensors_file(const std::string &path) {
+  const fs::path file = path, folder = file.parent_path();
+  if (path_exists(file) && path_exists(folder / "config.json")) {
+    const Shards shards = shards_in_folder(folder);
+    const bool is_one_model = !shards.index.empty() || shards.present.size() == shards_beside(path).size();
+    if (is_one_model && std::ranges::count(shards.present, (folder / file.filename()).native()) > 0) {
+      return take_folder(folder, shards);
+    }
+  }
+  take_header_files(shards_beside(path));
+  if (name_.empty()) name_ = valid_utf8(file.stem().native());
+}
+
+void ModelBuilder::add_path(const std::string &path) {
+  check_not_named();
+  ModelBuilder next = *this;
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) {
+    next.take_folder(path, shards_in_folder(path));
+  } else if (path.ends_with(".safetensors.index.json")) {
+    next.take_folder(fs::path(path).parent_path(), shards_in_index(path));
+  } else if (is_safetensors_file(path)) {
+    next.take_safetensors_file(path);
   } else {
-    next.name_ = valid_utf8(file.stem().native());
+    next.take_config_file(path);
   }
   *this = std::move(next);
 }
 
 void ModelBuilder::add_name(std::string_view name) {
   check_no_config();
+  if (!headers_.empty()) fail(Status::invalid_argument, "duplicate", "this builder already holds a checkpoint");
+  if (const auto size = parse_parameter_count(name)) {
+    name_ = trim(name);
+    bare_size_ = size;
+    return;
+  }
   auto preset = find_preset(name);
   if (!preset) fail(Status::not_found, "unknown_model", "unknown model {}{}", quote(name), suggest_preset(name));
   name_ = preset->name;
@@ -65,14 +161,54 @@ void ModelBuilder::add_name(std::string_view name) {
   is_preset_ = true;
 }
 
+void ModelBuilder::add_spec(const std::string &spec, const std::optional<std::string> &cache) {
+  if (path_exists(spec) || looks_like_path(spec)) return add_path(spec);
+  const std::string_view text = trim(spec);
+  if (contains(text, "://")) {
+    fail(Status::unsupported, "unknown_model",
+         "cannot load {}: only the command line uses the network, and only for hf://org/name", quote(text));
+  }
+  const auto id = parse_hub_id(text);
+  const bool is_name = !contains(text, "/") && !contains(text, "@");
+  if (!id && contains(text, "/")) return add_path(spec);
+  if (!id || (is_name && (parse_parameter_count(text) || find_preset(text)))) return add_name(text);
+
+  const std::string folder = cache ? *cache : default_hub_cache();
+  const auto snapshot = find_snapshot(folder, *id);
+  // A snapshot may hold no more than a tokenizer.
+  if (snapshot && (path_exists(fs::path(*snapshot) / "config.json") || !shards_in_folder(*snapshot).present.empty())) {
+    add_path(*snapshot);
+    return add_source(id->repository, id->revision);
+  }
+  if (is_name || find_preset(text)) return add_name(text);
+  fail(Status::not_found, "not_cached",
+       "unknown model {}: no such path or preset, and not in the Hugging Face cache at {} (hf://{} reads it from the "
+       "Hub){}",
+       quote(text), valid_utf8(folder), text, suggest_preset(id->repository));
+}
+
+void ModelBuilder::add_source(std::string_view source, std::string_view revision) {
+  if (source.empty()) fail(Status::invalid_argument, "empty", "the source is empty; expected a Hub id or a folder");
+  std::string own_revision(revision);
+  given_source_ = source;
+  revision_ = std::move(own_revision);
+}
+
 Model ModelBuilder::build() const {
-  if (!config_) fail(Status::invalid_argument, "no_model", "the builder has been given no model");
+  if (!config_ && headers_.empty() && !bare_size_) {
+    fail(Status::invalid_argument, "no_model", "the builder has been given no model");
+  }
   Architectures architectures(architectures_);
-  const Node root = config_->root();
-  Model model = model_from_config(architectures, is_preset_ ? root["config"] : root,
-                                  quant_config_ ? std::optional(quant_config_->root()) : std::nullopt);
-  model.name = name_.empty() ? model.architecture : name_;
-  model.source = source_;
+  const auto root_of = [](const auto &document) { return document ? std::optional(document->root()) : std::nullopt; };
+  const std::optional<Node> config = is_preset_ ? config_->root()["config"] : root_of(config_);
+  Model model = bare_size_         ? model_of_size(*bare_size_)
+                : headers_.empty() ? model_from_config(architectures, *config, root_of(quant_config_))
+                                   : model_from_checkpoint(architectures, headers_, config, root_of(quant_config_));
+  model.name = !given_source_.empty() ? valid_utf8(given_source_) : !name_.empty() ? name_ : model.architecture;
+  if (model.name.empty() && !headers_.empty()) model.name = valid_utf8(headers_[0]->file);
+  model.source = given_source_.empty() ? source_ : given_source_;
+  model.revision = revision_;
+  if (!note_.empty()) model.assumptions.push_back(note_);
   return model;
 }
 

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/document.hpp"
+#include "model/checkpoint/header.hpp"
+#include "model/checkpoint/shards.hpp"
 #include "model/inventory.hpp"
 
 namespace accelplan {
@@ -16,20 +19,34 @@ class ModelBuilder {
   void add_architecture(std::string_view bytes, std::string_view label);
   void add_config(std::string_view bytes, std::string_view label);
   void add_quant_config(std::string_view bytes, std::string_view label);
-  // A config.json or its folder, with the hf_quant_config.json beside it.
+  // The start of a safetensors file.
+  void add_safetensors(std::string_view bytes, std::string_view label);
+  // A config.json with the hf_quant_config.json beside it, a safetensors file, an index of shards, or a folder.
   void add_path(const std::string &path);
-  // A preset.
+  // A preset or a bare size.
   void add_name(std::string_view name);
+  // A path, a name, or a Hub id in the cache. Without `cache`, the environment says where that is.
+  void add_spec(const std::string &spec, const std::optional<std::string> &cache);
+  void add_source(std::string_view source, std::string_view revision);
 
   Model build() const;
 
  private:
   void check_no_config() const;
+  void check_not_named() const;
+  void take_config_file(const std::string &path);
+  void take_folder(const std::string &folder, const Shards &shards);
+  void take_safetensors_file(const std::string &path);
+  void take_header_files(const std::vector<std::string> &paths);
 
   std::vector<std::shared_ptr<const Document>> architectures_;
   std::shared_ptr<const Document> config_, quant_config_;
+  Headers headers_;
+  std::optional<int64_t> bare_size_;
   bool is_preset_ = false;
   std::string name_, source_;
+  std::string given_source_, revision_;  // which win over what the files suggest
+  std::string note_;
 };
 
 }  // namespace accelplan

@@ -77,6 +77,7 @@ struct RotaryTable {
 struct Model {
   std::string name;
   std::string source;        // what an engine is given to load it: a Hub id or a folder. Empty when unknown
+  std::string revision;      // of the source on the Hub; empty for its default
   std::string architecture;  // such as LlamaForCausalLM
   ModelDtype dtype = ModelDtype::bfloat16;
   std::string quantization;   // the checkpoint's method; empty when it has none
@@ -98,6 +99,7 @@ struct Model {
 
   bool generates = true;  // false for an encoder alone
   bool supports_pipeline = true;
+  std::string unplannable;  // why only the totals are known; empty for a model that can be planned
   bool exact = true;
   std::vector<std::string> assumptions;  // why it is not exact, and what the checkpoint holds that is not counted
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hub_http.hpp"
+
+namespace cli {
+
+// Whether a variable such as HF_HUB_OFFLINE is on, as huggingface_hub reads it.
+bool hub_switch_is_on(const char *variable);
+
+// The files of one model on the Hub, at the endpoint and with the token that the environment gives.
+class HubRepository {
+ public:
+  struct File {
+    std::string bytes;
+    std::string commit;  // empty when the server does not say
+  };
+
+  HubRepository(std::string id, const std::string &revision);
+
+  // Later requests get this commit, though the branch may move.
+  void pin(const std::string &commit);
+
+  // Each is empty when the repository has no such file. Threads may call them at once, each with its own session.
+  std::optional<File> whole(HttpSession &session, std::string_view name) const;
+  std::optional<File> start(HttpSession &session, std::string_view name, int64_t bytes) const;
+
+  // "hf://org/name/config.json", for messages.
+  std::string label(std::string_view name = {}) const;
+
+ private:
+  std::optional<File> fetch(HttpSession &session, std::string_view name, int64_t most_bytes, bool is_range) const;
+  HttpReply follow(HttpSession &session, HttpRequest request) const;
+  [[noreturn]] void explain(const HttpReply &reply, std::string_view name) const;
+
+  std::string id_, revision_, endpoint_, token_;
+  int64_t timeout_s_;
+};
+
+}  // namespace cli
