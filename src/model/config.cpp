@@ -100,6 +100,8 @@ void quantize(Model &model, const Scope &whole, const Scope &text, std::optional
   Node declared = whole.config()["quantization_config"];
   if (!declared) declared = text.config()["quantization_config"];
   if (!declared) declared = whole.config()["compression_config"];
+  // MLX names no method, so that its checkpoints are refused rather than taken for plain ones.
+  if (!declared && whole.config()["quantization"].is(NodeKind::object)) declared = whole.config()["quantization"];
   std::vector<std::string_view> layer_names;
   if (const auto names = whole.architecture().fields.find("layer_names")) {
     for (const Node name : names->list()) layer_names.push_back(name.text());

@@ -41,6 +41,13 @@ int64_t length_of(const Value &value, Location where) {
 }
 
 Value item_of(const Value &whole, const Value &position, Location where) {
+  if (whole.origin && whole.origin->is(NodeKind::object)) {
+    // JSON writes the keys of a map from layers as text.
+    for (const Node member : *whole.origin) {
+      if (parse_real(member.key()) == position.real(where)) return Value::of(member);
+    }
+    return {};
+  }
   const int64_t length = length_of(whole, where);
   int64_t index = position.size(-length, where);
   if (index < 0) index += length;

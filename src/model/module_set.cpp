@@ -7,6 +7,8 @@
 namespace accelplan {
 namespace {
 
+constexpr size_t kMostPatternBytes = size_t{1} << 18;
+
 // Tools write both globs and expressions without saying which; ".*" after a name reads the same either way.
 std::string expression_of_glob(std::string_view glob) {
   std::string expression = "(.*\\.)?";
@@ -36,6 +38,9 @@ void ModuleSet::add_all(Node list) {
 }
 
 void ModuleSet::add_expression(std::string_view expression, Node origin) {
+  if ((pattern_bytes_ += expression.size() + 1) > kMostPatternBytes) {
+    fail_at(origin.location(), Status::limit, "too_large", "the patterns of modules are over {} bytes", kMostPatternBytes);
+  }
   patterns_.emplace_back(expression, origin);
   names_layers_ = names_layers_ || std::ranges::any_of(expression, is_digit) || contains(expression, "\\d") ||
                   contains(expression, "\\..\\.");

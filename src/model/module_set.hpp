@@ -26,6 +26,7 @@ class ModuleSet {
  private:
   std::unordered_set<std::string_view> names_;
   std::vector<Pattern> patterns_;
+  size_t pattern_bytes_ = 0;
   bool names_layers_ = false;
 };
 

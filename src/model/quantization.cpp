@@ -56,6 +56,9 @@ void apply_quantization(const Quantization &quantization, const std::vector<std:
                         Model &model) {
   model.quantization = quantization.method;
   model.fp8_kv_cache = quantization.fp8_kv_cache;
+  for (TensorGroup &tensor : model.output) {
+    if (tensor.role == Role::head && tensor.inputs > 1) tensor.format = quantization.head;
+  }
   const auto &rules = quantization.rules;
   if (rules.empty()) return;
   const bool by_layer = quantization.skipped.names_layers() || std::ranges::any_of(rules, [](const auto &rule) {

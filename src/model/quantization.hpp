@@ -21,6 +21,7 @@ struct Quantization {
   std::string method;
   std::vector<Rule> rules;  // the first that takes a module gives its format
   ModuleSet skipped;
+  WeightFormat head;
   bool fp8_kv_cache = false;
 };
 

@@ -7,6 +7,7 @@ namespace accelplan {
 namespace {
 
 constexpr int64_t kLargestGroup = 1 << 20;
+constexpr size_t kMostRules = 1024;
 
 WeightFormat format_of(Quant quant) { return quantized_format(quant, Role::expert); }
 
@@ -53,6 +54,19 @@ WeightFormat grouped_integers(Quant family, int32_t bits, int32_t group) {
           .input_bytes = family == Quant::gptq ? 4 : 0};
 }
 
+void check_rule_count(const Quantization &result, Node entry) {
+  if (result.rules.size() <= kMostRules) return;
+  fail_at(entry.location(), Status::limit, "too_large", "the quantization config has more than {} rules", kMostRules);
+}
+
+// Gives the module that `entry` is keyed by a format. Thousands of such entries come to a few rules.
+void add_target(Quantization &result, const WeightFormat &format, Node entry) {
+  auto rule = std::ranges::find(result.rules, format, &Quantization::Rule::format);
+  if (rule == result.rules.end()) rule = result.rules.insert(rule, {format, ModuleSet()});
+  if (auto &targets = rule->targets) targets->add(entry.key(), entry);
+  check_rule_count(result, entry);
+}
+
 void read_fp8(Node config, Quantization &result) {
   const Node blocks = config["weight_block_size"];
   WeightFormat format = config["activation_scheme"].text_or("") == "static" ? fp8_per_tensor() : format_of(Quant::fp8);
@@ -76,11 +90,26 @@ void read_gptq(Node config, Quantization &result) {
     rule.format = grouped_integers(Quant::gptq, bits_in(change["bits"], bits), group_in(change["group_size"], group));
   }
   auto &rule = result.rules.emplace_back(Quantization::Rule{grouped_integers(Quant::gptq, bits, group)});
+  if (config["lm_head"].boolean_or(false)) result.head = rule.format;
   if (!config["modules_in_block_to_quantize"]) return;
   ModuleSet &targets = rule.targets.emplace();
   for (const Node modules : config["modules_in_block_to_quantize"].list()) {
     modules.is(NodeKind::list) ? targets.add_all(modules) : targets.add(modules.text(), modules);
   }
+}
+
+void read_auto_round(Node config, Quantization &result) {
+  const Node type = config["data_type"];
+  if (type.text_or("int") != "int") type.fail_expected("\"int\"");
+  const Quant family = contains(config["packing_format"].text_or(""), "awq") ? Quant::awq : Quant::gptq;
+  const auto format_in = [&](Node settings) {
+    const int32_t bits = bits_in(settings["bits"], bits_in(config["bits"], 4));
+    WeightFormat format = grouped_integers(family, bits, group_in(settings["group_size"], group_in(config["group_size"], 128)));
+    format.input_bytes = 0;
+    return bits < 16 ? format : WeightFormat();
+  };
+  for (const Node module : config["extra_config"].object()) add_target(result, format_in(module), module);
+  result.rules.push_back({format_in(config)});
 }
 
 void read_bitsandbytes(Node config, Quantization &result) {
@@ -164,10 +193,7 @@ void read_modelopt(Node outer, Quantization &result) {
     return;
   }
   for (const Node module : config["quantized_layers"].object()) {
-    const WeightFormat format = modelopt_format(module["quant_algo"], module["group_size"]);
-    auto rule = std::ranges::find(result.rules, format, &Quantization::Rule::format);
-    if (rule == result.rules.end()) rule = result.rules.insert(rule, {format, ModuleSet()});
-    if (auto &targets = rule->targets) targets->add(module.key(), module);
+    add_target(result, modelopt_format(module["quant_algo"], module["group_size"]), module);
   }
 }
 
@@ -177,6 +203,7 @@ struct Method {
 };
 
 constexpr Method kMethods[] = {
+    {"auto-round", read_auto_round},
     {"awq", read_awq},
     {"bitsandbytes", read_bitsandbytes},
     {"compressed-tensors", read_compressed_tensors},
@@ -185,6 +212,7 @@ constexpr Method kMethods[] = {
     {"gptq", read_gptq},
     {"modelopt", read_modelopt},
     {"mxfp4", [](Node, Quantization &result) { result.rules.push_back({format_of(Quant::mxfp4), {}, true}); }},
+    {"mxfp8", [](Node, Quantization &result) { result.rules.push_back({mxfp8()}); }},
 };
 
 std::string method_of(Node config) {
@@ -220,6 +248,7 @@ Quantization read_quantization(Node declared, std::optional<Node> beside) {
                                                    : equal_ignoring_case(cache.text_or(""), "fp8");
   // ModelOpt's own file says more than the summary that it puts in config.json.
   method->read(beside && result.method == "modelopt" ? *beside : config, result);
+  check_rule_count(result, config);
   return result;
 }
 

@@ -35,7 +35,7 @@ Value Scope::evaluate(std::string_view formula, Location where) {
 Value Scope::find(std::string_view name) { return resolve(name) ? evaluate(name, architecture_.where) : Value{}; }
 
 Value Scope::value_of(std::string_view name, Location where) {
-  if (name == "task") return Value::of(evaluation_.task);
+  if (name == "task" && !architecture_.values.find(name)) return Value::of(evaluation_.task);
   if (name == "layer") {
     if (!evaluation_.layer) fail_at(where, Status::parse, "bad_formula", "`layer` has a value only within \"layer\"");
     evaluation_.read_layer = true;

@@ -14,10 +14,8 @@ constexpr int64_t kLargestSize = INT32_MAX;
 Value Value::of(Node node) {
   Value value;
   if (node.is(NodeKind::list) || node.is(NodeKind::object)) {
-    // Lists are searched once for each layer.
-    if (node.is(NodeKind::list) && node.size() > limits::kLayers) {
-      node.fail_expected(format("a list of at most {} items", limits::kLayers));
-    }
+    // These are searched once for each layer.
+    if (node.size() > limits::kLayers) node.fail_expected(format("at most {} items long", limits::kLayers));
     value.kind = Kind::container;
   } else if (node) {
     const std::string_view text = node.text();
