@@ -39,7 +39,8 @@ void ModuleSet::add_all(Node list) {
 
 void ModuleSet::add_expression(std::string_view expression, Node origin) {
   if ((pattern_bytes_ += expression.size() + 1) > kMostPatternBytes) {
-    fail_at(origin.location(), Status::limit, "too_large", "the patterns of modules are over {} bytes", kMostPatternBytes);
+    fail_at(origin.location(), Status::limit, "too_large", "the patterns of modules are over {} bytes",
+            kMostPatternBytes);
   }
   patterns_.emplace_back(expression, origin);
   names_layers_ = names_layers_ || std::ranges::any_of(expression, is_digit) || contains(expression, "\\d") ||

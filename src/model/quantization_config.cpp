@@ -104,7 +104,8 @@ void read_auto_round(Node config, Quantization &result) {
   const Quant family = contains(config["packing_format"].text_or(""), "awq") ? Quant::awq : Quant::gptq;
   const auto format_in = [&](Node settings) {
     const int32_t bits = bits_in(settings["bits"], bits_in(config["bits"], 4));
-    WeightFormat format = grouped_integers(family, bits, group_in(settings["group_size"], group_in(config["group_size"], 128)));
+    WeightFormat format =
+        grouped_integers(family, bits, group_in(settings["group_size"], group_in(config["group_size"], 128)));
     format.input_bytes = 0;
     return bits < 16 ? format : WeightFormat();
   };

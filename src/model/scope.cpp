@@ -12,7 +12,7 @@ constexpr int kDeepestConfig = 4;
 }  // namespace
 
 const Formula &Scope::compiled(std::string_view formula, Location where) {
-  return evaluation_.formulas.try_emplace(formula, formula, where).first->second;
+  return evaluation_.formulas.try_emplace({formula.data(), formula.size()}, formula, where).first->second;
 }
 
 Value Scope::compute(Node setting) {

@@ -31,7 +31,8 @@ struct Evaluation {
   bool read_layer = false;
   int depth = 0;
   Value largest = {};  // of the config's numbers, which is the one to blame for an overflow
-  std::unordered_map<std::string_view, Formula> formulas = {};
+  // By where the text lies, since equal formulas in two files each have their own place to blame.
+  std::map<std::pair<const char *, size_t>, Formula> formulas = {};
 };
 
 // A config, or one nested in it, as its architecture reads it: with aliases, defaults and named values.

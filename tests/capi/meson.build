@@ -1,3 +1,4 @@
 sources = files(
   'mesh_and_selection.cpp',
+  'model.cpp',
 )

@@ -77,9 +77,9 @@ def caches_of(model):
     for layer in getattr(cache, "self_attention_cache", cache).layers:
         if getattr(layer, "keys", None) is not None:
             found[getattr(layer, "sliding_window", None)] += (layer.keys.numel() + layer.values.numel()) // TOKENS
-        if getattr(layer, "indexer_keys", None) is not None:
+        for index_keys in getattr(layer, "compressed_states", {}).values():
             # vLLM keeps each in a byte, with a 32-bit scale; we count those bytes as 16-bit elements.
-            found[None] += (layer.indexer_keys.numel() // TOKENS + 4) // 2
+            found[None] += (index_keys.numel() // TOKENS + 4) // 2
         for states in (getattr(layer, "conv_states", {}), getattr(layer, "recurrent_states", {})):
             found["state"] += sum(state.numel() for state in states.values() if state is not None)
     return +found
@@ -139,7 +139,9 @@ def test_random_sizes_and_switches(cli, model_type, name):
         check_counts(cli, name, json.loads(model.config.to_json_string(use_diff=False)), model)
 
 
-@pytest.mark.parametrize(("model_type", "name"), [c for c in MAIN_CLASSES if hasattr(getattr(transformers, c[1]), "generate")])
+@pytest.mark.parametrize(
+    ("model_type", "name"), [c for c in MAIN_CLASSES if hasattr(getattr(transformers, c[1]), "generate")]
+)
 def test_caches(cli, model_type, name):
     def run(config):
         return caches_of(build(name, config, "cpu"))
@@ -149,6 +151,8 @@ def test_caches(cli, model_type, name):
 
 
 def test_the_manual_says_which_architectures_go_unchecked():
-    listed = re.search(r"no class in transformers[^:]*:(.*?)\n\n", (ROOT / "docs/architectures.md").read_text(), re.S)[1]
+    listed = re.search(r"no class in transformers[^:]*:(.*?)\n\n", (ROOT / "docs/architectures.md").read_text(), re.S)[
+        1
+    ]
     whole_models = {model_type for model_type, file in FILES.items() if file.get("classes")}
     assert whole_models - {model_type for model_type, _ in CLASSES} == set(re.findall(r"`(.+?)`", listed))

@@ -1,0 +1,115 @@
+#include "model/config.hpp"
+
+#include <algorithm>
+#include <boost/test/unit_test.hpp>
+
+#include "base/embedded.hpp"
+#include "model/presets.hpp"
+
+using namespace accelplan;
+
+namespace {
+
+Model configured(Node config) {
+  Architectures architectures({});
+  return model_from_config(architectures, config);
+}
+
+Model configured(std::string_view json) { return configured(Document::from_json(json, "config.json").root()); }
+Model preset_model(std::string_view name) { return configured(find_preset(name).value().config()); }
+
+int64_t elements_split(const std::vector<TensorGroup> &tensors, Split split) {
+  int64_t sum = 0;
+  for (const TensorGroup &t : tensors) sum += t.split == split ? t.outputs * t.inputs * t.count : 0;
+  return sum;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(config)
+
+BOOST_AUTO_TEST_CASE(projections_are_split_and_norms_copied) {
+  const Model model = preset_model("llama-3.1-8b");
+  BOOST_REQUIRE(model.blocks.size() == 1U);
+  const auto &tensors = model.blocks[0].tensors;
+  BOOST_TEST(tensors.size() == 6U);
+  BOOST_TEST(elements_split(tensors, Split::outputs) == 4096 * (4096 + 2 * 14336));
+  BOOST_TEST(elements_split(tensors, Split::inputs) == 4096 * (4096 + 14336));
+  BOOST_TEST(elements_split(tensors, Split::kv_heads) == 2 * 4096 * 1024);
+  BOOST_TEST(elements_split(tensors, Split::copied) == 2 * 4096);
+  BOOST_TEST(elements_split(model.output, Split::vocabulary) == 128256 * 4096);
+}
+
+BOOST_AUTO_TEST_CASE(latent_down_projections_and_routers_are_copied) {
+  const Model model = preset_model("deepseek-v3");
+  BOOST_TEST(std::ranges::count(model.layers, model.layers[0]) == 3);
+  const Block &sparse = model.blocks[model.layers.back()];
+  BOOST_TEST(elements_split(sparse.tensors, Split::copied) == 7168 * (1536 + 576 + 256 + 2) + 1536 + 512 + 256);
+  BOOST_TEST(sparse.experts == 256);
+  BOOST_TEST(sparse.expert_width == 2048);
+  BOOST_TEST(sparse.mlp_width == 2048);
+}
+
+BOOST_AUTO_TEST_CASE(recurrent_layers_give_what_tp_must_divide) {
+  const Model qwen = preset_model("qwen3.5-27b");
+  BOOST_TEST(qwen.blocks[qwen.layers[0]].mixer_heads == (std::vector<int64_t>{16, 48}));
+  BOOST_TEST((qwen.blocks[qwen.layers[0]].caches.at(0).state_dtype == ModelDtype::float32));
+  BOOST_TEST(state_elements_per_sequence(qwen) == 48 * (10240 * 4 + 48 * 128 * 128));
+  const Model nemotron = preset_model("nemotron-3-nano-30b-a3b");
+  BOOST_TEST(nemotron.blocks[nemotron.layers[0]].mixer_heads == (std::vector<int64_t>{64, 8}));
+  BOOST_TEST(nemotron.rotary_tables.empty());
+}
+
+BOOST_AUTO_TEST_CASE(rotary_tables_and_contexts_follow_vllm) {
+  struct Case {
+    Model model;
+    std::vector<int64_t> tables;  // positions and width of each
+    int64_t context, unscaled;
+  };
+  const Case cases[] = {
+      {preset_model("llama-4-scout"), {10485760, 128}, 10485760, 8192},
+      {preset_model("gemma-3-27b"), {131072, 128, 8 * 131072, 128}, 131072, 131072},
+      {preset_model("deepseek-v3"), {40 * 4096, 64}, 163840, 4096},
+      {preset_model("pythia-6.9b"), {2048, 32}, 2048, 2048},
+      {preset_model("qwen2.5-vl-7b"), {4 * 128000, 128}, 128000, 128000},
+      {configured(R"({"model_type": "llama", "rope_scaling": {"type": "linear", "factor": 4}})"),
+       {8192, 128},
+       8192,
+       2048},
+      {configured(R"({"model_type": "phi3", "max_position_embeddings": 131072, "rope_scaling": {"type": "longrope"}})"),
+       {4096 + 131072, 96},
+       131072,
+       4096},
+  };
+  for (const auto &[model, tables, context, unscaled] : cases) {
+    BOOST_TEST_INFO_SCOPE(model.architecture);
+    std::vector<int64_t> found;
+    for (const RotaryTable &table : model.rotary_tables) found.insert(found.end(), {table.positions, table.width});
+    BOOST_TEST(found == tables, boost::test_tools::per_element());
+    BOOST_TEST(model.max_context.value_or(0) == context);
+    BOOST_TEST(model.unscaled_context.value_or(0) == unscaled);
+  }
+  BOOST_TEST(preset_model("qwen3-32b").rope_theta.value_or(0) == 1e6);
+  BOOST_TEST(!preset_model("llama-3.1-8b").rope_theta);
+}
+
+BOOST_AUTO_TEST_CASE(classes_decide_what_a_model_can_do) {
+  BOOST_TEST(!preset_model("bert-base-uncased").generates);
+  BOOST_TEST(!configured(R"({"model_type": "qwen3", "architectures": ["Qwen3Model"]})").generates);
+  BOOST_TEST(!preset_model("whisper-tiny").supports_pipeline);
+  const Model gemma = preset_model("gemma-3-27b");
+  BOOST_TEST((gemma.generates && gemma.supports_pipeline && gemma.tied_embedding));
+  BOOST_TEST(gemma.text_config_key == "text_config");
+  BOOST_TEST(elements_split(gemma.towers, Split::inputs) == 27 * 1152 * (1152 + 4304));
+}
+
+BOOST_AUTO_TEST_CASE(built_in_architectures_pass_the_checks_on_a_users_file) {
+  Architectures architectures({});
+  for (const EmbeddedFile &file : embedded_files("architectures/")) {
+    const auto document = read_architecture(file.content, file.path);
+    const Architecture &architecture = architectures.get(document->root()["model_type"].text(), {});
+    BOOST_TEST(architecture.where.file == file.path);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
