@@ -1,4 +1,5 @@
 sources = files(
+  'checkpoint.cpp',
   'mesh_and_selection.cpp',
   'model.cpp',
 )
