@@ -1,7 +1,9 @@
 #include "model/checkpoint/json_scanner.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <bit>
+#include <cstring>
+#include <utility>
 
 #include "base/document.hpp"
 #include "base/limits.hpp"
@@ -11,11 +13,22 @@ namespace accelplan {
 
 std::string_view JsonScanner::string() {
   expect('"');
-  const std::string_view rest(at_, end_);
-  const std::string_view text = rest.substr(0, rest.find('"'));
-  if (text.size() == rest.size() || text.find('\\') != std::string_view::npos) return escaped_string();
-  at_ += text.size() + 1;
-  return text;
+  // Eight bytes at a time: this is the usual test for a zero byte, whose lowest set bit is always right.
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const auto matches = [](uint64_t word, uint8_t byte) {
+    return ((word ^ (kOnes * byte)) - kOnes) & ~word & (kOnes << 7U);
+  };
+  char *stop = at_;
+  for (uint64_t word = 0; std::endian::native == std::endian::little && end_ - stop >= 8; stop += 8) {
+    std::memcpy(&word, stop, sizeof(word));
+    if (const uint64_t found = matches(word, '"') | matches(word, '\\'); found != 0) {
+      stop += std::countr_zero(found) / 8;
+      break;
+    }
+  }
+  while (stop != end_ && *stop != '"' && *stop != '\\') ++stop;
+  if (stop == end_ || *stop != '"') return escaped_string();
+  return {std::exchange(at_, stop + 1), stop};
 }
 
 std::string_view JsonScanner::escaped_string() {
@@ -27,12 +40,14 @@ std::string_view JsonScanner::escaped_string() {
 }
 
 int64_t JsonScanner::count() {
-  int64_t number = 0;
-  const bool starts_well = is_digit(peek());
-  const auto [end, problem] = std::from_chars(at_, end_, number);
-  if (!starts_well || problem != std::errc()) fail_expected("a whole number from 0 that fits in 64 bits");
-  at_ += end - at_;
-  return number;
+  constexpr int64_t kMostDigits = 18;
+  peek();
+  uint64_t number = 0;
+  char *stop = at_;
+  for (; stop != end_ && is_digit(*stop); ++stop) number = number * 10 + static_cast<uint64_t>(*stop - '0');
+  if (stop == at_ || stop - at_ > kMostDigits) fail_expected("a whole number from 0, of at most 18 digits,");
+  at_ = stop;
+  return static_cast<int64_t>(number);
 }
 
 void JsonScanner::skip_value(int64_t depth) {

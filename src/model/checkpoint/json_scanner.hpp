@@ -51,7 +51,7 @@ class JsonScanner {
     return at_ != end_ ? *at_ : '\0';
   }
   bool take(char mark) {
-    if (peek() != mark) return false;
+    if ((at_ == end_ || *at_ != mark) && peek() != mark) return false;
     ++at_;
     return true;
   }

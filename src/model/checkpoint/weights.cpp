@@ -1,6 +1,8 @@
 #include "model/checkpoint/weights.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <set>
 #include <span>
 
@@ -24,9 +26,8 @@ constexpr std::string_view kHeadModules =
 
 // A tensor's name is its module, then its leaf.
 struct Member {
-  size_t module_hash = 0, name_hash = 0;
   const StoredTensor *tensor = nullptr;
-  uint32_t module_size = 0, header = 0;
+  uint32_t module_number = 0, module_size = 0, header = 0;
 
   std::string_view module() const { return tensor->name.substr(0, module_size); }
   std::string_view leaf() const {
@@ -46,32 +47,62 @@ size_t module_size_of(std::string_view name) {
   return std::min(dot, name.find(".weight."));
 }
 
-// Sorted by hash, which puts each module's tensors together, and a repeated name beside its twin.
+// Numbers modules in the order met. std::unordered_map, with its node for each, takes longer than parsing the headers.
+class ModuleNumbers {
+ public:
+  explicit ModuleNumbers(size_t most) : slots_(std::bit_ceil(2 * most)) { names_.reserve(most); }
+
+  uint32_t of(std::string_view name) {
+    const size_t hash = std::hash<std::string_view>()(name);
+    const auto check = static_cast<uint32_t>(hash >> 32U) | 1U;
+    for (size_t at = hash;; ++at) {
+      Slot &slot = slots_[at & (slots_.size() - 1)];
+      if (slot.check == 0) {
+        slot = {check, static_cast<uint32_t>(names_.size())};
+        names_.push_back(name);
+        return slot.number;
+      }
+      if (slot.check == check && names_[slot.number] == name) return slot.number;
+    }
+  }
+
+ private:
+  struct Slot {
+    uint32_t check = 0, number = 0;
+  };
+  std::vector<Slot> slots_;
+  std::vector<std::string_view> names_;
+};
+
+// Each module's tensors together, and otherwise in the files' order.
 std::vector<Member> members_of(const Headers &headers) {
   size_t count = 0;
   for (const auto &header : headers) count += header->tensors.size();
-  std::vector<Member> members;
-  members.reserve(count);
-  const std::hash<std::string_view> hash;
+  ModuleNumbers numbers(count);
+  std::vector<Member> met;
+  met.reserve(count);
+  std::vector<uint32_t> starts(count + 1);
   for (uint32_t i = 0; i < headers.size(); ++i) {
     for (const StoredTensor &tensor : headers[i]->tensors) {
-      const size_t size = module_size_of(tensor.name);
-      members.push_back(
-          {hash(tensor.name.substr(0, size)), hash(tensor.name.substr(size)), &tensor, static_cast<uint32_t>(size), i});
+      const auto size = static_cast<uint32_t>(module_size_of(tensor.name));
+      met.push_back({&tensor, numbers.of(tensor.name.substr(0, size)), size, i});
+      ++starts[met.back().module_number + 1];
     }
   }
-  std::ranges::sort(members, [](const Member &a, const Member &b) {
-    return a.module_hash != b.module_hash ? a.module_hash < b.module_hash : a.name_hash < b.name_hash;
-  });
-  const auto twin = std::ranges::adjacent_find(members, [](const Member &a, const Member &b) {
-    return a.module_hash == b.module_hash && a.name_hash == b.name_hash && a.tensor->name == b.tensor->name;
-  });
-  if (twin != members.end()) {
-    const auto [first, second] = std::minmax(twin[0].header, twin[1].header);
-    fail_at({headers[second]->file}, Status::parse, "duplicate", "tensor {} is {}", quote(twin->tensor->name),
-            first == second ? "listed twice" : "also in " + valid_utf8(headers[first]->file));
-  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Member> members(count);
+  for (const Member &member : met) members[starts[member.module_number]++] = member;
   return members;
+}
+
+void refuse_twins(std::span<Member> module, const Headers &headers) {
+  const auto ending = [](const Member &member) { return member.tensor->name.substr(member.module_size); };
+  if (module.size() > 2) std::ranges::sort(module, {}, ending);
+  const auto twin = std::ranges::adjacent_find(module, {}, ending);
+  if (twin == module.end()) return;
+  const auto [first, second] = std::minmax(twin[0].header, twin[1].header);
+  fail_at({headers[second]->file}, Status::parse, "duplicate", "tensor {} is {}", quote(twin->tensor->name),
+          first == second ? "listed twice" : "also in " + valid_utf8(headers[first]->file));
 }
 
 const StoredTensor *member_named(std::span<const Member> module, std::string_view leaf) {
@@ -187,12 +218,13 @@ std::optional<LayerPath> layer_path(std::string_view name) {
 }
 
 Weights weights_of(const Headers &headers, std::optional<int64_t> declared_bits) {
-  const std::vector<Member> members = members_of(headers);
+  std::vector<Member> members = members_of(headers);
   Weights weights;
   weights.all.reserve(members.size());
   for (auto first = members.begin(); first != members.end();) {
     const auto last = std::find_if(first, members.end(),
-                                   [&](const Member &member) { return member.module_hash != first->module_hash; });
+                                   [&](const Member &member) { return member.module_number != first->module_number; });
+    refuse_twins({first, last}, headers);
     add_module(weights, {first, last}, declared_bits);
     first = last;
   }

@@ -37,7 +37,7 @@ struct WeightTotal {
 
 // Refers to the headers, which must outlive it.
 struct Weights {
-  std::vector<Weight> all;  // in no useful order
+  std::vector<Weight> all;
   std::array<WeightTotal, kWeightKinds> totals;
   std::optional<ModelDtype> dtype;  // of most plain values
   bool assumes_bits = false;        // nothing said how many values a packed element holds
