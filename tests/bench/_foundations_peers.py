@@ -1,13 +1,12 @@
-"""Times Lightning's and Megatron's own functions, in the peers' environment. Their other imports are stand-ins.
+"""Times Lightning's and Megatron's own functions, in the peers' environment. Their other imports are stand-ins."""
 
-The stand-ins that the timed code reaches answer at once, so the peers are no slower here than with PyTorch.
-"""
-
-import importlib
+import importlib.machinery
+import importlib.util
 import json
 import os
 import sys
 import sysconfig
+import time
 import timeit
 import types
 from pathlib import Path
@@ -27,15 +26,20 @@ def load(name, unused):
 
 
 def stand_in(name, **members):
-    sys.modules[name] = types.ModuleType(name)
+    # An import finds a module slowly unless it looks as if it had been loaded, and Lightning imports at each call.
+    spec = importlib.machinery.ModuleSpec(name, None)
+    spec._initializing = False
+    sys.modules[name] = importlib.util.module_from_spec(spec)
     vars(sys.modules[name]).update(members)
     return sys.modules[name]
 
 
 def seconds(body):
-    timer = timeit.Timer(body)
-    calls, _ = timer.autorange()
-    return min(timer.repeat(7, calls)) / calls
+    """The fastest of 15 batches of 10 ms or more, as for our own calls, not counting waits for a busy processor."""
+    timer, calls = timeit.Timer(body, timer=time.process_time), 1
+    while timer.timeit(calls) < 0.01:
+        calls *= 2
+    return min(timer.repeat(15, calls)) / calls
 
 
 def main():
