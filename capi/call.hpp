@@ -47,7 +47,7 @@ inline std::string_view optional_text(const char *text) { return text != nullptr
 
 template <typename T>
 std::span<const T> input_array(const T *items, int64_t count, const char *name) {
-  check_array(items, count, name);
+  check_array(static_cast<const void *>(items), count, name);
   return {items, static_cast<size_t>(count)};
 }
 

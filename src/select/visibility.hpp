@@ -40,10 +40,6 @@ std::vector<Variable> child_environment(const Topology &topology, std::span<cons
                                         std::span<const std::string> inherited = {},
                                         std::optional<int32_t> slice = std::nullopt);
 
-// As above, by index in the machine, so that there may be no device at all.
-std::vector<Variable> machine_environment(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
-                                          std::span<const std::string> inherited);
-
 // False where the runtime numbers the visible devices in ascending order, however they are written.
 bool environment_keeps_order(const Layout &layout);
 

@@ -53,13 +53,6 @@ std::vector<Variable> tpu_variables(std::span<const int64_t> chips, int64_t host
   return variables;
 }
 
-}  // namespace
-
-bool environment_keeps_order(const Layout &layout) {
-  const Runtime runtime = runtime_of(layout);
-  return runtime != Runtime::neuron && runtime != Runtime::ascend && runtime != Runtime::level_zero;
-}
-
 std::vector<Variable> machine_environment(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
                                           std::span<const std::string> inherited) {
   const Layout &layout = topology.layout_of(machine);
@@ -87,6 +80,13 @@ std::vector<Variable> machine_environment(const Topology &topology, int64_t mach
   }
   if (ascending.size() == layout.devices().size() && std::ranges::is_sorted(indices)) return {};
   fail(Status::unsupported, "visibility", "no one known variable selects among these devices");
+}
+
+}  // namespace
+
+bool environment_keeps_order(const Layout &layout) {
+  const Runtime runtime = runtime_of(layout);
+  return runtime != Runtime::neuron && runtime != Runtime::ascend && runtime != Runtime::level_zero;
 }
 
 std::vector<Variable> child_environment(const Topology &topology, std::span<const int64_t> devices,
