@@ -30,15 +30,9 @@ constexpr ScopedFlag kOptionFlags[] = {
 
 std::span<const Command *const> commands() {
   static const std::vector<const Command *> kCommands = {
-      &kTopologyCommand, &kSelectCommand, &kMeshCommand, &kModelCommand, &kPresetsCommand,
-      &kSelectCommand,
-      &kMeshCommand,
-      &kModelCommand,
-      &kPresetsCommand,
-      &kCatalogCommand,
-      &kTensorCommand,
-      &kTritonCommand,
-      &kSelectCommand, &kMeshCommand, &kPlaceCommand, &kModelCommand, &kPresetsCommand,
+      &kTopologyCommand,  // one a line
+      &kSelectCommand,   &kMeshCommand,   &kModelCommand,  &kPresetsCommand,
+      &kCatalogCommand,  &kTensorCommand, &kTritonCommand, &kPlaceCommand,
   };
   return kCommands;
 }
