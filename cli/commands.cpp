@@ -30,9 +30,15 @@ constexpr ScopedFlag kOptionFlags[] = {
 
 std::span<const Command *const> commands() {
   static const std::vector<const Command *> kCommands = {
-      &kTopologyCommand,  // one a line
-      &kSelectCommand,   &kMeshCommand,   &kModelCommand,  &kPresetsCommand,
-      &kCatalogCommand,  &kTensorCommand, &kTritonCommand, &kPlaceCommand,
+      &kTopologyCommand,  //
+      &kSelectCommand,    //
+      &kMeshCommand,      //
+      &kModelCommand,     //
+      &kPresetsCommand,   //
+      &kCatalogCommand,   //
+      &kTensorCommand,    //
+      &kTritonCommand,    //
+      &kPlaceCommand,     //
   };
   return kCommands;
 }
