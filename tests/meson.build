@@ -23,4 +23,5 @@ foreach suite : folders + ['probe', 'capi']
   endif
 endforeach
 
+subdir('bindings')
 subdir('bench')
