@@ -160,6 +160,8 @@ def test_experts_of_an_unknown_architecture(cli, fused):
     model = load(cli, tensors, {**NOVEL, "num_experts_per_tok": 2})
     assert model["parameters"] == elements(tensors)
     assert model["active_parameters"] == elements(tensors) - LAYERS * 6 * 3 * WIDTH * HIDDEN
+    recurrent = load(cli, {**tensors, "model.layers.0.mixer.A_log": ("F32", [8])}, NOVEL)
+    assert "every expert is active" in recurrent["assumptions"]
 
 
 NOT_PLAIN = {

@@ -103,6 +103,9 @@ Model model_from_weights(const Weights &weights, const LooseConfig &config, std:
     if (error.status() != Status::unsupported) throw;
     model.unplannable = format("{}, and its tensors do not show plain attention layers: {}", unknown, error.detail());
     model.assumptions.push_back(format("it cannot be planned: {}", error.detail()));
+    if (std::ranges::any_of(weights.all, [](const Weight &weight) { return contains(weight.module, "experts"); })) {
+      model.assumptions.emplace_back("every expert is active");
+    }
   }
   take_total(model, loaded_total(weights, !model.tied_embedding, true));
   return model;
