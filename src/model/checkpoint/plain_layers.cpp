@@ -270,6 +270,8 @@ void infer_plain_layers(Model &model, const Weights &weights, const LooseConfig 
     }
   }
   add_inferred_layers(model, layers, config);
+  // Nearly every decoder has rotary positions, and for the rest this errs on the safe side.
+  if (model.max_context) model.rotary_tables = {{*model.max_context, model.blocks[0].head_dim}};
   if (other_bytes > 0)
     model.output.push_back({.name = "other", .outputs = ceil_div(other_bytes, bytes_of(model.dtype))});
   if (tower_bytes > 0) {
