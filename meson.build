@@ -30,6 +30,9 @@ subdir('capi')
 if get_option('cli')
   subdir('cli')
 endif
+if get_option('python') or get_option('java')
+  subdir('bindings')
+endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -36,6 +36,24 @@ libaccelplan = shared_library(
   install: true,
 )
 
+# The static library needs no other archive: a partial link gathers the core, libyaml and pugixml into one object.
+whole_object = executable(
+  'accelplan_whole',
+  name_suffix: 'o',
+  link_whole: capi_part,
+  link_args: ['-r', '-nostdlib'],
+  link_language: 'cpp',
+  override_options: ['b_pie=false'],
+)
+static_archive = custom_target(
+  input: whole_object,
+  output: 'libaccelplan.a',
+  command: [find_program('ar'), 'rcsD', '@OUTPUT@', '@INPUT@'],
+  install: true,
+  install_dir: get_option('libdir'),
+  install_tag: 'devel',
+)
+
 accelplan_dep = declare_dependency(link_with: libaccelplan, include_directories: public_include)
 meson.override_dependency('accelplan', accelplan_dep)
 
@@ -43,6 +61,7 @@ import('pkgconfig').generate(
   name: 'accelplan',
   description: 'Plans how a model fits on accelerators',
   libraries: ['-L${libdir}', '-laccelplan'],
+  libraries_private: ['-lstdc++', '-lm', '-ldl', '-lpthread'],
 )
 
 cmake_dir = get_option('libdir') / 'cmake' / 'accelplan'

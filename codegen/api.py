@@ -1,0 +1,79 @@
+"""The model from which every binding is generated: the C functions, the options and the JSON results."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from headers import Enum, Function, Handle, Headers
+from schemas import Record, Schemas
+
+ROOT = Path(__file__).resolve().parents[1]
+HEADERS, OPTIONS, SCHEMAS = ROOT / "include/accelplan", ROOT / "data/options.json", ROOT / "data/schemas"
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str  # "kv-dtype"
+    scope: str
+    type: Literal["switch", "integer", "real", "tokens", "size", "text", "choice", "list"]
+    enum: str  # of a choice: "KvDtype"
+    choices: tuple[str, ...]
+    doc: str
+
+
+@dataclass(frozen=True)
+class Api:
+    handles: dict[str, Handle]  # without "error"
+    enums: dict[str, Enum]
+    functions: list[Function]  # all of them, plumbing too
+    options: list[Option]
+    records: dict[str, Record]
+    schema_titles: dict[str, str]  # from a function's schema to its record's name
+
+    def members(self, owner: str) -> list[Function]:
+        """What users call on a handle or an enum, or with "" on neither."""
+        return [function for function in self.functions if function.owner == owner and not function.is_plumbing]
+
+    def reworded(self, doc: str, name_of: Callable[[Function], str], null: str) -> str:
+        """A C comment as another language says it."""
+        names = {function.c_name: name_of(function) for function in self.functions}
+        doc = re.sub(r" ?(Yours; release with \w+\(\)\.|NULL on failure\.|Lives as long as the \w+\.)", "", doc)
+        doc = re.sub(r"accelplan_\w+", lambda found: names.get(found[0], found[0]), doc)
+        for enum in self.enums:
+            doc = doc.replace(f"ACCELPLAN_{enum.upper()}_", camel(enum) + ".")
+        return re.sub(r"\bNULL\b|-1(?= when unknown)", null, doc).replace("`out_", "`").strip()
+
+
+def camel(name: str) -> str:
+    return "".join(word.capitalize() for word in re.split(r"[-_]", name))
+
+
+def lower_camel(name: str) -> str:
+    return name[:1].lower() + camel(name)[1:]
+
+
+def load() -> Api:
+    headers, schemas = Headers(HEADERS), Schemas(SCHEMAS)
+    options = [
+        Option(
+            row["name"],
+            row["scope"],
+            row["type"],
+            row.get("enum", ""),
+            tuple(row.get("choices", ())),
+            f"{row['help']} (default: {row['default']}).",
+        )
+        for row in json.loads(OPTIONS.read_text(encoding="utf-8"))["options"]
+    ]
+    handles = {name: handle for name, handle in headers.handles.items() if name != "error"}
+    return Api(handles, headers.enums, headers.functions, options, schemas.records, schemas.titles)
+
+
+def write_depfile(depfile: str, output: str) -> None:
+    """Tells the build what the model is read from. Folders are listed too, so that a new file counts."""
+    inputs = [HEADERS, *HEADERS.iterdir(), OPTIONS, SCHEMAS, *SCHEMAS.iterdir(), *(ROOT / "codegen").glob("*.py")]
+    paths = " ".join(str(path).replace(" ", "\\ ") for path in inputs)
+    Path(depfile).write_text(f"{output}: {paths}\n", encoding="utf-8")

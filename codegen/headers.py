@@ -1,0 +1,169 @@
+"""Reads the C headers into handles, enums and functions. Breaking their conventions stops the build."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+PREFIX = "accelplan_"
+
+# "ints" and "texts" are arrays with their counts; "bytes" is data with its size; "owned_text" is the caller's to free.
+Kind = Literal[
+    "handle", "enum", "bool", "int32", "int64", "double", "text", "path", "bytes", "ints", "texts", "owned_text"
+]
+SCALARS: dict[str, Kind] = {"accelplan_bool": "bool", "int32_t": "int32", "int64_t": "int64", "double": "double"}
+ARRAYS: dict[str, Kind] = {"const int64_t *": "ints", "const char *const *": "texts"}
+
+
+@dataclass(frozen=True)
+class Handle:
+    name: str  # "mesh_builder"
+    doc: str
+
+
+@dataclass(frozen=True)
+class Enum:
+    name: str  # "link_type"
+    doc: str
+    values: dict[str, int]  # {"NVL": 6}
+
+
+@dataclass(frozen=True)
+class Value:
+    """An input or an output, which may take several C parameters."""
+
+    name: str  # without "out_"; "" for a getter's return value
+    kind: Kind
+    c_parameters: tuple[tuple[str, str], ...]  # (type, name)
+    target: str = ""  # the handle's or the enum's name
+    nullable: bool = False  # NULL or -1 stands for "none" in an input, and for "unknown" in an output
+    doc: str = ""
+
+
+@dataclass(frozen=True)
+class Function:
+    c_name: str
+    c_return: str
+    owner: str  # the handle or enum whose name starts the function's, or ""
+    name: str  # what follows the owner
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]  # the out_* parameters if it can fail, and otherwise its return value
+    can_fail: bool  # returns a status, and takes out_error last
+    schema: str  # the kind of JSON that it gives, or ""
+    doc: str
+
+    @property
+    def is_method(self) -> bool:
+        return bool(self.inputs and self.owner and self.inputs[0].target == self.owner)
+
+    @property
+    def is_plumbing(self) -> bool:
+        """Whether a binding calls it for its users, to free memory or to read an error."""
+        return self.owner == "error" or self.c_name.endswith("_free")
+
+    @property
+    def may_be_long(self) -> bool:
+        """Whether it may read files, search or write a document, rather than look something up."""
+        makes = any(value.kind in ("handle", "owned_text") for value in self.outputs) and self.owner != "options"
+        reads = any(value.kind in ("path", "bytes") for value in self.inputs)
+        return makes or reads or self.owner == "cluster" or self.name.startswith("place")
+
+
+def split_comment(comment: str) -> tuple[str, dict[str, str], str]:
+    """The description, each parameter's text, and the schema."""
+    text = re.sub(r"(?m)^ \* ?", "", comment)
+    description, *tags = re.split(r"(?m)^@", text)
+    paragraphs = [" ".join(paragraph.split()) for paragraph in description.strip().split("\n\n")]
+    words = [tag.split() for tag in tags]
+    parameters = {tag[1]: " ".join(tag[2:]) for tag in words if tag[0].startswith("param")}
+    return "\n\n".join(paragraphs), parameters, next((tag[1] for tag in words if tag[0] == "schema"), "")
+
+
+def split_declarator(text: str) -> tuple[str, str]:
+    name = re.split(r"[ *]", text)[-1]
+    return text.removesuffix(name).strip(), name
+
+
+def says_unknown(kind: Kind, doc: str) -> bool:
+    if kind == "text":
+        return "NULL" in doc
+    return kind in ("int32", "int64", "double") and re.search(r"-1 when unknown|or -1\b", doc) is not None
+
+
+class Headers:
+    def __init__(self, folder: Path) -> None:
+        text = "".join(path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.h")))
+
+        def documented(pattern: str) -> list[tuple[str, ...]]:
+            return re.findall(r"/\*\*((?:(?!\*/).)*)\*/\s*" + pattern, text, re.DOTALL)
+
+        self.handles = {
+            name: Handle(name, split_comment(comment)[0])
+            for comment, name in documented(r"typedef struct accelplan_(\w+)")
+        }
+        self.enums = {
+            name: Enum(
+                name,
+                split_comment(comment)[0],
+                {key: int(number) for key, number in re.findall(rf"ACCELPLAN_{name.upper()}_(\w+) = (\d+)", body)},
+            )
+            for comment, name, body in documented(r"typedef int32_t accelplan_(\w+);\s*enum \{(.*?)\};")
+        }
+        self.functions = [self.function(*found) for found in documented(r"ACCELPLAN_API ([^;(]*)\(([^;]*)\);")]
+        if len(self.functions) != len(re.findall(r"(?m)^ACCELPLAN_API\b", text)):
+            raise SystemExit(f"{folder}: a function has no /** comment */ just before it")
+
+    def kind_of(self, c_type: str) -> tuple[Kind, str]:
+        """The kind and target of one value of this C type."""
+        name = c_type.removeprefix("const ").removeprefix(PREFIX).rstrip(" *")
+        if c_type in SCALARS:
+            return SCALARS[c_type], ""
+        if name == "char":
+            return ("text" if c_type.startswith("const") else "owned_text"), ""
+        if name in self.handles or name in self.enums:
+            return ("handle" if name in self.handles else "enum"), name
+        raise SystemExit(f"the bindings do not know the C type {c_type}")
+
+    def take_input(self, rest: list[tuple[str, str]], docs: dict[str, str]) -> Value:
+        c_type, name = rest[0]
+        doc = docs.get(name, "")
+        if c_type in ARRAYS or (name == "data" and rest[1:2] == [("int64_t", "size")]):
+            return Value(name, ARRAYS.get(c_type, "bytes"), (rest.pop(0), rest.pop(0)), doc=doc)
+        kind, target = self.kind_of(c_type)
+        if kind == "text" and name.endswith("path"):
+            kind = "path"
+        nullable = doc.startswith("Optional.") or c_type == "const accelplan_catalog *"
+        return Value(name, kind, (rest.pop(0),), target, nullable, doc.removeprefix("Optional.").strip())
+
+    def take_output(self, rest: list[tuple[str, str]], docs: dict[str, str]) -> Value:
+        c_type, c_name = rest[0]
+        name, doc = c_name.removeprefix("out_"), docs.get(c_name, "")
+        if rest[1:2] == [("int64_t", "capacity")]:
+            return Value(name, "ints", (rest.pop(0), rest.pop(0), rest.pop(0)), doc=doc)
+        kind, target = self.kind_of(c_type.removesuffix("*").strip())
+        return Value(name, kind, (rest.pop(0),), target, says_unknown(kind, doc), doc)
+
+    def function(self, comment: str, head: str, parameters: str) -> Function:
+        doc, docs, schema = split_comment(comment)
+        c_return, c_name = split_declarator(" ".join(head.split()))
+        rest = [split_declarator(" ".join(text.split())) for text in parameters.split(",") if text != "void"]
+        can_fail = bool(rest) and rest[-1][1] == "out_error"
+        if can_fail:
+            rest.pop()
+        inputs, outputs = [], []
+        while rest and not rest[0][1].startswith("out_"):
+            inputs.append(self.take_input(rest, docs))
+        while rest:
+            if not (can_fail and rest[0][1].startswith("out_")):
+                raise SystemExit(f"{c_name}: the order is inputs, outputs, out_error")
+            outputs.append(self.take_output(rest, docs))
+        if not can_fail and c_return != "void":
+            kind, target = self.kind_of(c_return)
+            outputs.append(Value("", kind, (), target))
+        if len(outputs) == 1 and says_unknown(outputs[0].kind, doc):
+            outputs[0] = replace(outputs[0], nullable=True)
+
+        name = c_name.removeprefix(PREFIX)
+        owner = max((each for each in (*self.handles, *self.enums) if name.startswith(each + "_")), key=len, default="")
+        name = name.removeprefix(owner + "_")
+        return Function(c_name, c_return, owner, name, tuple(inputs), tuple(outputs), can_fail, schema, doc)
