@@ -2,6 +2,7 @@
 benchmark_names = [
   'checkpoints',
   'foundations',
+  'placement',
 ]
 
 benchmarks = [accelplan_cli]

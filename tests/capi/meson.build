@@ -2,4 +2,5 @@ sources = files(
   'checkpoint.cpp',
   'mesh_and_selection.cpp',
   'model.cpp',
+  'place.cpp',
 )
