@@ -9,6 +9,8 @@ capi_sources = files(
   'cluster.cpp',
   'options.cpp',
   'place.cpp',
+  'plan.cpp',
+  'recommendation.cpp',
   'selection.cpp',
   'tensor.cpp',
   'topology.cpp',

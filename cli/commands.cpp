@@ -5,6 +5,8 @@
 namespace cli {
 
 // Each is defined in the file of its name.
+extern const Command kPlanCommand;
+extern const Command kRecommendCommand;
 extern const Command kMeshCommand;
 extern const Command kTopologyCommand;
 extern const Command kPlaceCommand;
@@ -39,6 +41,10 @@ std::span<const Command *const> commands() {
       &kTensorCommand,    //
       &kTritonCommand,    //
       &kPlaceCommand,     //
+      &kTopologyCommand, &kSelectCommand,    &kMeshCommand,   &kModelCommand,   &kPresetsCommand,
+      &kPlanCommand,     &kRecommendCommand, &kSelectCommand, &kMeshCommand,    &kModelCommand,
+      &kPresetsCommand,  &kCatalogCommand,   &kTensorCommand, &kTritonCommand,  &kSelectCommand,
+      &kMeshCommand,     &kPlaceCommand,     &kModelCommand,  &kPresetsCommand,
   };
   return kCommands;
 }
@@ -48,6 +54,12 @@ std::vector<Flag> option_flags(std::initializer_list<std::string_view> scopes) {
   for (const auto &[scope, flag] : kOptionFlags) {
     if (std::ranges::count(scopes, scope) > 0) flags.push_back(flag);
   }
+  return flags;
+}
+
+std::vector<Flag> concatenated(std::initializer_list<std::vector<Flag>> lists) {
+  std::vector<Flag> flags;
+  for (const std::vector<Flag> &list : lists) flags.insert(flags.end(), list.begin(), list.end());
   return flags;
 }
 

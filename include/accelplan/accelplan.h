@@ -13,6 +13,8 @@
 #include "accelplan/model.h"
 #include "accelplan/options.h"
 #include "accelplan/place.h"
+#include "accelplan/plan.h"
+#include "accelplan/recommendation.h"
 #include "accelplan/selection.h"
 #include "accelplan/tensor.h"
 #include "accelplan/topology.h"

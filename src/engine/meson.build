@@ -1,1 +1,6 @@
-sources = files()
+sources = files(
+  'defaults.cpp',
+  'mesh_rules.cpp',
+  'profile.cpp',
+  'workload.cpp',
+)

@@ -1,1 +1,4 @@
-sources = files()
+sources = files(
+  'process.cpp',
+  'serving.cpp',
+)

@@ -1,1 +1,16 @@
-sources = files()
+sources = files(
+  'cache.cpp',
+  'claim.cpp',
+  'describe.cpp',
+  'hardware.cpp',
+  'ledger.cpp',
+  'notes.cpp',
+  'overheads.cpp',
+  'plan.cpp',
+  'recommend.cpp',
+  'remedies.cpp',
+  'search.cpp',
+  'sharding.cpp',
+  'speed.cpp',
+  'stages.cpp',
+)

@@ -1,0 +1,72 @@
+#include "accelplan/recommendation.h"
+
+#include "call.hpp"
+#include "catalog.hpp"
+#include "launch/serving.hpp"
+#include "model.hpp"
+#include "options.hpp"
+#include "plan.hpp"
+#include "plan/describe.hpp"
+
+using namespace accelplan;
+using namespace accelplan::capi;
+
+struct accelplan_recommendation {
+  Recommendation value;
+};
+
+namespace {
+
+const RentalChoice &choice_at(const accelplan_recommendation *recommendation, int64_t index) {
+  const auto &choices = required(recommendation, "recommendation").value.choices;
+  if (index < 0 || index >= std::ssize(choices)) {
+    fail(Status::invalid_argument, "out_of_range", "there is no choice {} among {}", index, choices.size());
+  }
+  return choices[static_cast<size_t>(index)];
+}
+
+}  // namespace
+
+accelplan_status accelplan_recommendation_create(const accelplan_model *model, const accelplan_catalog *catalog,
+                                                 const accelplan_options *options,
+                                                 accelplan_recommendation **out_recommendation,
+                                                 accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_recommendation, "out_recommendation");
+    result = new accelplan_recommendation{
+        recommend(required(model, "model").model, catalog_or_built_in(catalog), options_or_defaults(options))};
+  });
+}
+
+int64_t accelplan_recommendation_count(const accelplan_recommendation *recommendation) {
+  return recommendation != nullptr ? std::ssize(recommendation->value.choices) : -1;
+}
+
+accelplan_status accelplan_recommendation_instance(const accelplan_recommendation *recommendation, int64_t index,
+                                                   const char **out_instance, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &instance = output(out_instance, "out_instance");
+    instance = choice_at(recommendation, index).hardware.c_str();
+  });
+}
+
+accelplan_status accelplan_recommendation_plan(const accelplan_recommendation *recommendation, int64_t index,
+                                               accelplan_plan **out_plan, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_plan, "out_plan");
+    result = new accelplan_plan{choice_at(recommendation, index).plan};
+  });
+}
+
+accelplan_status accelplan_recommendation_to_json(const accelplan_recommendation *recommendation, char **out_json,
+                                                  accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    char *&text = output(out_json, "out_json");
+    const Recommendation &value = required(recommendation, "recommendation").value;
+    text = owned_string(json_result("recommend", [&](JsonWriter &json) {
+      write_recommendation_fields(json, value, write_launchable_plan_fields);
+    }));
+  });
+}
+
+void accelplan_recommendation_free(accelplan_recommendation *recommendation) { delete recommendation; }

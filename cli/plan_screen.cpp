@@ -1,0 +1,225 @@
+#include "plan_screen.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+constexpr int64_t kBarWidth = 60;
+constexpr size_t kMostBars = 4;
+constexpr size_t kMostCommands = 2;
+
+// A letter stands for the colour where there is none.
+struct BarPart {
+  std::string_view group;
+  Style style;
+  char letter;
+};
+
+constexpr BarPart kBarParts[] = {
+    {"weights", Style::blue, 'W'},       {"gradients", Style::cyan, 'D'},  {"optimizer", Style::green, 'O'},
+    {"activations", Style::yellow, 'A'}, {"runtime", Style::magenta, 'R'}, {"graphs", Style::cyan, 'G'},
+    {"kv_cache", Style::green, 'K'},
+};
+
+double in_gib(const Json &bytes) { return bytes.real() / (1 << 30); }
+
+std::string bar_cells(const BarPart &part, int64_t count) {
+  std::string cells;
+  for (int64_t i = 0; i < count; ++i) cells += use_colour() ? "█" : std::string(1, part.letter);
+  return styled(part.style, cells);
+}
+
+std::string hardware_summary(const Json &plan) {
+  const std::vector<Json> ranks = plan["ranks"].items();
+  std::vector<std::string> cards;
+  for (const Json &stage : plan["stages"].items()) {
+    const std::string card = stage["accelerator"].shown("unknown card");
+    if (std::ranges::count(cards, card) == 0) cards.push_back(card);
+  }
+  std::string card = cards.size() == 1 ? cards.front() : "mixed cards";
+  if (ranks.empty()) return card;
+  if (ranks.front()["slice"]) return format("a {} slice of {}", ranks.front()["slice"].shown(), card);
+
+  int64_t devices = 0, previous = -1;
+  for (const Json &id : plan["devices"].items())
+    devices += std::exchange(previous, id.integer()) != id.integer() ? 1 : 0;
+  const int64_t all = plan["hardware_devices"].integer(), nodes = plan["nodes"].integer();
+  std::string text = devices < all ? format("{} of {} {}", grouped(devices), grouped(all), card)
+                                   : format("{} {}", grouped(devices), card);
+  if (const Json instance = ranks.front()["instance"]) {
+    text += nodes > 1 ? format(" ({} x {})", nodes, instance.shown()) : format(" ({})", instance.shown());
+  } else if (nodes > 1) {
+    text += format(" in {} machines", nodes);
+  }
+  return text;
+}
+
+void print_verdict(const Json &plan) {
+  const bool fits = plan["fits"].boolean(), tight = plan["tight"].boolean();
+  const std::string verdict =
+      fits ? (tight ? "Fits, tightly:" : "Fits:") : (tight ? "Does not fit, narrowly:" : "Does not fit:");
+  const Style colour = tight ? Style::yellow : fits ? Style::green : Style::red;
+  print_wrapped(styled(Style::bold, styled(colour, verdict)) + " ",
+                format("{} on {}{} {}", plan["model"]["name"].shown(), hardware_summary(plan),
+                       fits ? "," : "; nearest is", mesh_summary(plan["parallel"])));
+  for (const Json &reason : plan["reasons"].items()) {
+    const Json lack = reason["short_bytes"];
+    print_wrapped("  ", (lack ? format("{} short: ", gib(lack.integer())) : "") + reason["message"].shown());
+  }
+}
+
+void print_capacity(const Json &plan) {
+  const Json serving = plan["serving"], speed = plan["speed"];
+  print("  Context {}: room for {:.1f} at once. Longest context {}.\n", grouped(serving["context"].integer()),
+        std::floor(serving["max_concurrency"].real() * 10) / 10, grouped(serving["max_context"].integer()));
+  std::string line;
+  if (speed) {
+    line = format("Estimated {:.0f} tokens/s a stream (median error {:.0f}%).", speed["decode_tokens_per_s"].real(),
+                  100 * speed["decode_median_error"].real());
+  }
+  if (plan["usd_per_hour"]) line += format("{}${:.2f} an hour.", line.empty() ? "" : " ", plan["usd_per_hour"].real());
+  if (!line.empty()) print_wrapped("  ", line);
+}
+
+void print_bar(std::string_view label, const Json &stage) {
+  const double total = stage["total_bytes"].real();
+  std::string bar;
+  double sum = 0;
+  int64_t drawn = 0;
+  for (const BarPart &part : kBarParts) {
+    sum += stage[format("{}_bytes", part.group)].real();
+    const auto end = static_cast<int64_t>(std::lround(std::min(1.0, sum / total) * kBarWidth));
+    bar += bar_cells(part, end - std::exchange(drawn, end));
+  }
+  bar += styled(Style::dim, std::string(static_cast<size_t>(kBarWidth - drawn), '.'));
+  print("{:<9}[{}{} {:.2f}\n", label, bar, sum > total ? styled(Style::red, ">") : "]", in_gib(stage["used_bytes"]));
+}
+
+void print_bars(const Json &plan) {
+  const std::vector<Json> stages = plan["stages"].items();
+  const std::string tightest = plan["memory"].dump();
+  bool showed_tightest = false;
+  for (size_t i = 0; i < stages.size(); ++i) {
+    const bool is_tightest = !showed_tightest && stages[i].dump() == tightest;
+    showed_tightest |= is_tightest;
+    // A long pipeline shows its ends, and the stage that decides the verdict.
+    if (stages.size() > kMostBars && i != 0 && i + 1 != stages.size() && !is_tightest) continue;
+    print_bar(stages.size() == 1 ? "" : format("stage {}{}", i, is_tightest ? "*" : ""), stages[i]);
+  }
+}
+
+void print_ledger(const Json &plan) {
+  const Json memory = plan["memory"], engine = plan["engine"];
+  print("\n{} {}\n",
+        styled(Style::bold, format("GiB of {}{:.2f} on {}", memory["total_is_estimate"].boolean() ? "~" : "",
+                                   in_gib(memory["total_bytes"]),
+                                   plan["stages"].items().size() > 1 ? "the * stage" : "each device")),
+        styled(Style::dim, format("under {} {} (~ fitted on {})", engine["title"].shown(), engine["version"].shown(),
+                                  engine["fitted_on"].shown())));
+  print_bars(plan);
+
+  std::vector<std::vector<std::string>> cells;
+  for (const BarPart &part : kBarParts) {
+    for (const Json &line : memory["lines"].items()) {
+      if (line["group"].text() != part.group) continue;
+      cells.push_back({format("{} {}", bar_cells(part, 1), line["name"].text()),
+                       format("{}{:.2f}", line["basis"].text() == "exact" ? "" : "~", in_gib(line["bytes"]))});
+    }
+  }
+  const size_t height = (cells.size() + 1) / 2;
+  std::vector<std::vector<std::string>> rows(height, {std::string(8, ' ')});
+  for (size_t i = 0; i < cells.size(); ++i)
+    rows[i % height].insert(rows[i % height].end(), {cells[i][0], cells[i][1], ""});
+  print_table("llrllrl", rows);
+}
+
+// Breaks a shell line between flags, never inside quotes.
+void print_command(std::string_view command) {
+  std::vector<std::string> pieces(1);
+  bool quoted = false;
+  for (size_t i = 0; i < command.size(); ++i) {
+    if (command[i] == '\'' && (quoted || i == 0 || command[i - 1] != '\\')) quoted = !quoted;
+    const bool ends_variable = pieces.back().find('=') < pieces.back().find(' ');
+    if (!quoted && command[i] == ' ' && (ends_variable || command.substr(i).starts_with(" --"))) {
+      pieces.emplace_back();
+    } else {
+      pieces.back() += command[i];
+    }
+  }
+  std::string line = pieces.front();
+  for (size_t i = 1; i < pieces.size(); ++i) {
+    if (display_width(line) + display_width(pieces[i]) + 3 > kScreenWidth) print("{} \\\n", std::exchange(line, " "));
+    line += " " + pieces[i];
+  }
+  print("{}\n", line);
+}
+
+void print_commands(const Json &plan) {
+  const std::vector<Json> processes = plan["processes"].items();
+  print("\n");
+  for (size_t i = 0; i < std::min(processes.size(), kMostCommands); ++i) {
+    if (plan["nodes"].integer() > 1) {
+      const bool stands_for_more = i + 1 == kMostCommands && processes.size() > kMostCommands;
+      print("{}\n", styled(Style::dim, format("# On {}{}", processes[i]["machine"].shown(),
+                                              stands_for_more ? format(", and likewise with ranks 2 to {} on the rest",
+                                                                       processes.size() - 1)
+                                                              : "")));
+    }
+    print_command(processes[i]["command"].text());
+  }
+}
+
+void print_remedies(const Json &plan) {
+  const std::vector<Json> remedies = plan["remedies"].items();
+  print("\n{}\n", styled(Style::bold, remedies.empty() ? "No single change makes it fit." : "Each of these fits:"));
+  for (const Json &remedy : remedies) {
+    std::string flags;
+    for (const char *kind : {"hardware", "options"}) {
+      for (const auto &[name, value] : remedy[kind].members())
+        flags += format("{}--{}={}", flags.empty() ? "" : " ", name, value.shown());
+    }
+    const std::string message = remedy["message"].shown() + ":";
+    if (display_width(message) + display_width(flags) + 3 <= kScreenWidth) {
+      print("  {} {}\n", message, styled(Style::cyan, flags));
+    } else {
+      print_wrapped("  ", message);
+      print_wrapped("      ", styled(Style::cyan, flags));
+    }
+  }
+}
+
+void print_notes(const Json &plan) {
+  std::string uncounted;
+  for (const Json &item : plan["assumes"].items()) uncounted += (uncounted.empty() ? "" : ", ") + item.shown();
+  print("\n");
+  print_wrapped(styled(Style::dim, "Not counted: "), styled(Style::dim, uncounted + "."));
+  for (const Json &warning : plan["warnings"].items()) print_notice("warning", warning.shown());
+}
+
+}  // namespace
+
+std::string mesh_summary(const Json &parallel) {
+  std::string text = format("tp {}", parallel["tp"].integer());
+  for (const char *axis : {"cp", "pp", "dp"}) {
+    if (parallel[axis].integer() > 1) text += format(", {} {}", axis, parallel[axis].integer());
+  }
+  return parallel["expert_parallel"].boolean() ? text + ", ep" : text;
+}
+
+void print_plan(const Json &plan) {
+  print_verdict(plan);
+  if (plan["fits"].boolean()) print_capacity(plan);
+  print_ledger(plan);
+  if (plan["fits"].boolean()) {
+    print_commands(plan);
+  } else {
+    print_remedies(plan);
+  }
+  print_notes(plan);
+}
+
+}  // namespace cli

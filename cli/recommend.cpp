@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "catalog_source.hpp"
+#include "commands.hpp"
+#include "model_source.hpp"
+#include "plan_screen.hpp"
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+constexpr size_t kChoicesShown = 12;
+
+std::vector<Flag> recommend_flags() {
+  std::vector<Flag> flags =
+      concatenated({model_flags(), {kCatalogFlag}, option_flags({"recommend", "plan", "serving", "hardware"})});
+  std::erase_if(flags, [](const Flag &flag) { return flag.name == "devices" || flag.name == "env"; });
+  flags.push_back({"all", "", "List every choice, not only the cheapest"});
+  return flags;
+}
+
+std::string dollars(const Json &price) { return price ? format("{:.2f}", price.real()) : "?"; }
+
+std::vector<std::string> choice_row(const Json &choice) {
+  const Json plan = choice["plan"];
+  const int64_t nodes = choice["nodes"].integer();
+  return {(nodes > 1 ? format("{}x", nodes) : "") + choice["instance"].shown(),
+          mesh_summary(plan["parallel"]),
+          plan["speed"] ? format("{:.0f}", plan["speed"]["decode_tokens_per_s"].real()) : "?",
+          dollars(choice["usd_per_hour"]),
+          dollars(choice["usd_per_million_tokens"]),
+          dollars(choice["usd_per_million_tokens_at_peak"])};
+}
+
+void print_recommendation(const Json &result, bool show_all) {
+  std::vector<Json> choices = result["choices"].items();
+  const size_t count = choices.size();
+  const std::string subject =
+      format("{} at context {}", result["model"]["name"].shown(), grouped(result["context"].integer()));
+  if (choices.empty()) {
+    print_wrapped(
+        "",
+        format("None of the {} candidates serves {} with room. Try a shorter --context, --quant, or looser filters.",
+               result["skipped"].items().size(), subject));
+    return;
+  }
+  print_wrapped(
+      "", format("{}, {} at once. Cheapest first:", subject, choices.front()["plan"]["options"]["concurrency"].text()));
+  if (!show_all && count > kChoicesShown) choices.erase(choices.begin() + kChoicesShown, choices.end());
+
+  std::vector<std::vector<std::string>> rows = {{"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~full"}};
+  for (std::string &heading : rows.front()) heading = styled(Style::bold, heading);
+  std::vector<std::string> sources;
+  for (const Json &choice : choices) {
+    rows.push_back(choice_row(choice));
+    if (!choice["usd_per_hour"]) continue;
+    const std::string source =
+        format("{} {} on {}", choice["provider"].shown("your own"),
+               choice["price_region"].shown("in an unknown region"), choice["price_date"].shown("an unknown date"));
+    if (std::ranges::count(sources, source) == 0) sources.push_back(source);
+  }
+  print("\n");
+  print_table("llrrrr", rows);
+  print("\n");
+  if (choices.size() < count) print("{} more with --all.\n", count - choices.size());
+  print_wrapped("",
+                "~ Estimated: one stream's tokens a second, and dollars per million output tokens at this concurrency "
+                "and when full.");
+  std::string prices;
+  for (const std::string &source : sources) prices += (prices.empty() ? "" : "; ") + source;
+  if (!prices.empty()) print_wrapped("Prices: ", prices + ".");
+}
+
+int run_recommend(const Arguments &arguments) {
+  const auto options = options_from(arguments);
+  const auto model = load_model(arguments);
+  const auto catalog = load_catalog(arguments);
+  const auto result =
+      create(accelplan_recommendation_free, accelplan_recommendation_create, model.get(), catalog.get(), options.get());
+  const std::string json = string_from(accelplan_recommendation_to_json, result.get());
+  if (arguments.is_on("json")) {
+    print("{}\n", json);
+  } else {
+    print_recommendation(Json::parse(json), arguments.is_on("all"));
+  }
+  return accelplan_recommendation_count(result.get()) > 0 ? kYes : kNo;
+}
+
+}  // namespace
+
+extern const Command kRecommendCommand{"recommend", "The cheapest instances that run a model", recommend_flags,
+                                       run_recommend};
+
+}  // namespace cli

@@ -1,0 +1,105 @@
+#include "engine/mesh_rules.hpp"
+
+#include <algorithm>
+
+#include "base/checked.hpp"
+
+namespace accelplan {
+namespace {
+
+template <typename... Args>
+bool refuse_mesh(std::string *why, fmt::format_string<const Args &...> pattern, const Args &...args) {
+  if (why != nullptr) *why = format_arguments(pattern, fmt::make_format_args(args...));
+  return false;
+}
+
+bool tp_divides(int64_t tp, int64_t count, std::string_view what, std::string *why) {
+  return count % tp == 0 || refuse_mesh(why, "tp {} does not divide {} ({})", tp, what, count);
+}
+
+// A rank must hold whole groups of weights that share a scale.
+bool keeps_groups_whole(const Workload &workload, const TensorGroup &tensor, int64_t ranks, std::string *why) {
+  if (ranks == 1 || !tensor.is_linear || tensor.split == Split::copied) return true;
+  const WeightFormat stored = workload.format_of(tensor);
+  // MXFP4 experts are padded to fit instead.
+  if (!stored.family || (stored.family == Quant::mxfp4 && tensor.role == Role::expert)) return true;
+  const bool by_inputs = tensor.split == Split::inputs;
+  const int64_t width = (by_inputs ? tensor.inputs : tensor.outputs) / ranks;
+  const int64_t group = by_inputs ? stored.group_inputs : stored.group_outputs;
+  return group <= 1 || width % group == 0 ||
+         refuse_mesh(why, "split {} ways, {} is {} wide, which is not a multiple of {}'s group of {}", ranks,
+                     tensor.name, width, name_of(*stored.family), group);
+}
+
+bool block_accepts_tp(const Workload &workload, const Block &block, int64_t tp, std::string *why) {
+  if (!tp_divides(tp, block.heads, "the attention heads", why)) return false;
+  if (block.kv_heads % tp != 0 && tp % block.kv_heads != 0) {
+    return refuse_mesh(why, "tp {} neither divides the KV heads ({}) nor is a multiple of them", tp, block.kv_heads);
+  }
+  if (!tp_divides(tp, block.mlp_width, "the MLP's width", why)) return false;
+  for (const int64_t heads : block.mixer_heads) {
+    if (!tp_divides(tp, heads, "the recurrent layers' heads or groups", why)) return false;
+  }
+  return std::ranges::all_of(block.tensors, [&](const TensorGroup &tensor) {
+    const int64_t ranks = tensor.split == Split::kv_heads ? std::clamp<int64_t>(block.kv_heads, 1, tp) : tp;
+    return tensor.role == Role::expert || keeps_groups_whole(workload, tensor, ranks, why);
+  });
+}
+
+bool block_accepts_experts(const Workload &workload, const Block &block, const Parallel &parallel, std::string *why) {
+  const int64_t ranks = expert_ranks(workload.engine(), parallel);
+  if (parallel.expert_parallel) {
+    const bool dealt = workload.engine().even_experts ? block.experts % ranks == 0 : block.experts >= ranks;
+    return dealt || refuse_mesh(why, "{} experts cannot be dealt over {} ranks", block.experts, ranks);
+  }
+  if (block.expert_width % ranks != 0) {
+    return refuse_mesh(why, "{} ranks do not divide an expert's width ({})", ranks, block.expert_width);
+  }
+  return std::ranges::all_of(block.tensors, [&](const TensorGroup &tensor) {
+    return tensor.role != Role::expert || keeps_groups_whole(workload, tensor, ranks, why);
+  });
+}
+
+}  // namespace
+
+bool accepts_tp(const Workload &workload, int64_t tp, std::string *why) {
+  if (tp == 1) return true;
+  const Model &model = workload.model();
+  return std::ranges::all_of(model.blocks,
+                             [&](const Block &block) { return block_accepts_tp(workload, block, tp, why); }) &&
+         tp_divides(tp, round_up(model.vocabulary, workload.engine().vocabulary_multiple), "the padded vocabulary",
+                    why);
+}
+
+bool accepts_pp(const Workload &workload, int64_t pp, std::string *why) {
+  const Model &model = workload.model();
+  if (pp == 1) return true;
+  if (!model.supports_pipeline) {
+    return refuse_mesh(why, "{} has no pipeline parallelism for {}", workload.engine().title, model.architecture);
+  }
+  return pp <= std::ssize(model.layers) ||
+         refuse_mesh(why, "pp {} is more than the layers ({})", pp, model.layers.size());
+}
+
+bool accepts_experts(const Workload &workload, const Parallel &parallel, std::string *why) {
+  if (!workload.has_experts()) {
+    return !parallel.expert_parallel || refuse_mesh(why, "expert parallelism needs a model with experts");
+  }
+  return std::ranges::all_of(workload.model().blocks, [&](const Block &block) {
+    return block.experts == 0 || block_accepts_experts(workload, block, parallel, why);
+  });
+}
+
+bool accepts_machines(const EngineProfile &engine, const Parallel &parallel, int64_t machines, std::string *why) {
+  if (machines == 1 || parallel.dp == 1) return true;
+  if (!engine.replicas_span_machines) return refuse_mesh(why, "{} keeps dp on one machine", engine.title);
+  return machines % parallel.dp == 0 || parallel.dp % machines == 0 ||
+         refuse_mesh(why, "{} replicas do not share {} machines evenly", parallel.dp, machines);
+}
+
+int64_t default_stage_layers(const EngineProfile &engine, int64_t layers, int64_t pp, int64_t stage) {
+  const int64_t last_with_spare = pp - (engine.spare_layers_skip_last ? 2 : 1);
+  return layers / pp + (stage <= last_with_spare && stage > last_with_spare - layers % pp ? 1 : 0);
+}
+
+}  // namespace accelplan

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "catalog/accelerator.hpp"
+#include "engine/profile.hpp"
+#include "model/inventory.hpp"
+
+namespace accelplan {
+
+struct Parallel {
+  int64_t tp = 1, pp = 1, dp = 1;
+  bool expert_parallel = false;
+
+  int64_t ranks() const { return tp * pp * dp; }
+  bool operator==(const Parallel &) const = default;
+};
+
+// A model as an engine would load it on one kind of card. It borrows all three.
+class Workload {
+ public:
+  // `accelerator` is null for an unknown card.
+  Workload(const Model &model, const EngineProfile &engine, const Options &options, const Accelerator *accelerator);
+
+  const Model &model() const { return *model_; }
+  const EngineProfile &engine() const { return *engine_; }
+  const Options &options() const { return *options_; }
+
+  ModelDtype dtype() const { return dtype_; }
+  int64_t element_bytes() const { return dtype_ == ModelDtype::float32 ? 4 : 2; }
+  bool has_fp8_cache() const { return has_fp8_cache_; }
+  int64_t cache_element_bytes() const { return has_fp8_cache_ ? 1 : element_bytes(); }
+  bool has_experts() const { return has_experts_; }
+  bool has_latent_cache() const { return has_latent_cache_; }
+  bool is_eager() const { return options_->eager.value_or(false); }
+  int64_t concurrency() const { return options_->concurrency.value_or(1); }
+
+  // --quant, unless the checkpoint is stored that way already.
+  std::optional<Quant> requantized() const { return requantized_; }
+  // The engine's name for doing that as it loads. Empty when it takes another checkpoint.
+  std::string_view quantizer_at_load() const;
+  bool needs_other_checkpoint() const { return requantized_ && quantizer_at_load().empty(); }
+  WeightFormat format_of(const TensorGroup &tensor) const {
+    return requantized_ && tensor.is_linear ? quantized_format(*requantized_, tensor.role) : tensor.format;
+  }
+
+  // Why the engine cannot run this on that card; empty when it can, or when we cannot tell.
+  std::string unsupported_on(const Accelerator *accelerator) const;
+
+ private:
+  const Model *model_;
+  const EngineProfile *engine_;
+  const Options *options_;
+  ModelDtype dtype_;
+  std::optional<Quant> stored_, requantized_;
+  bool has_fp8_cache_, has_experts_ = false, has_latent_cache_ = false;
+};
+
+// The model's longest context, with --rope-factor applied. Empty when it states none.
+std::optional<int64_t> context_limit(const Model &model, const Options &options);
+
+inline bool is_from(const Accelerator *accelerator, std::string_view vendor) {
+  return accelerator != nullptr && accelerator->vendor == vendor;
+}
+
+}  // namespace accelplan

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "plan/cache.hpp"
+#include "plan/hardware.hpp"
+#include "plan/sharding.hpp"
+
+namespace accelplan {
+
+enum class LedgerGroup : uint8_t { weights, activations, runtime, graphs, kv_cache, gradients, optimizer };
+inline constexpr std::string_view kLedgerGroupNames[] = {"weights",  "activations", "runtime",  "graphs",
+                                                         "kv_cache", "gradients",   "optimizer"};
+
+enum class LedgerLine : uint8_t {
+  weights,
+  rotary_tables,
+  expert_padding,
+  activations,
+  context,
+  non_torch,
+  margin,
+  other_processes,
+  reserve,
+  graphs,
+  kv_cache,
+  recurrent_states,
+};
+
+struct LedgerLineSpec {
+  std::string_view name;
+  LedgerGroup group;
+  bool is_exact;
+};
+
+inline constexpr LedgerLineSpec kLedgerLines[] = {
+    {"weights", LedgerGroup::weights, true},          {"rotary tables", LedgerGroup::weights, false},
+    {"expert padding", LedgerGroup::weights, false},  {"activation peak", LedgerGroup::activations, false},
+    {"device context", LedgerGroup::runtime, false},  {"non-torch buffers", LedgerGroup::runtime, false},
+    {"engine's margin", LedgerGroup::runtime, false}, {"other processes", LedgerGroup::runtime, true},
+    {"reserve", LedgerGroup::runtime, true},          {"CUDA graphs", LedgerGroup::graphs, false},
+    {"KV cache", LedgerGroup::kv_cache, false},       {"recurrent states", LedgerGroup::kv_cache, false},
+};
+
+// The bytes on the device with the least room in one pipeline stage.
+struct StageLedger {
+  RankMemory memory;
+  int64_t layers = 0;
+  std::array<int64_t, std::size(kLedgerLines)> lines{};
+  int64_t capacity_bytes = 0;   // the most that the engine will take
+  int64_t room_bytes = 0;       // what that leaves for the pool; negative when the rest does not fit
+  int64_t overdraft_bytes = 0;  // by how much what lives outside the engine's share overflows the device
+  int64_t block_bytes = 0, state_bytes = 0;
+  bool may_fail_late = false;  // warm-up could run out of memory after the pool is allocated
+
+  int64_t &operator[](LedgerLine line) { return lines[static_cast<size_t>(line)]; }
+  int64_t operator[](LedgerLine line) const { return lines[static_cast<size_t>(line)]; }
+  int64_t group_bytes(LedgerGroup group) const;
+  int64_t used_bytes() const;
+};
+
+// How a mesh's pool compares with what a context and concurrency need.
+struct Slack {
+  int64_t bytes = 0;  // negative when short
+  size_t stage = 0;   // that has the least
+};
+
+// Where the memory of one mesh goes. The pool does not depend on the context, so one ledger answers for all of them.
+class Ledger {
+ public:
+  // `ranks` has an entry for each rank, or one for all. `layers` is each stage's; empty for the engine's own division.
+  void fill(const Workload &workload, const Parallel &parallel, std::span<const RankMemory> ranks, bool is_linked,
+            std::span<const int64_t> layers = {});
+
+  const Parallel &parallel() const { return parallel_; }
+  const Tuning &tuning() const { return tuning_; }
+  const CacheLayout &cache() const { return cache_; }
+  std::span<const StageLedger> stages() const { return stages_; }
+  // How many layers of each of the model's blocks a stage holds.
+  std::span<const int64_t> block_counts(size_t stage) const;
+  // How far the fitted lines may be off.
+  int64_t error_bytes() const { return error_bytes_; }
+  // Set when the engine's default number of sequences would fail to start.
+  bool lowered_sequences() const { return lowered_sequences_; }
+
+  // Of a stage's pool, for the concurrency asked.
+  int64_t needed_bytes(size_t stage, int64_t context) const {
+    return bytes_for(stages_[stage], needed_blocks(context));
+  }
+  Slack slack(int64_t context) const;
+  // Full-length sequences that one replica's pool holds.
+  double sequences_held(int64_t context) const;
+  // The longest context up to `limit` that leaves `spare_bytes`; 0 when none does.
+  int64_t longest_context(int64_t limit, int64_t spare_bytes) const;
+
+ private:
+  void count_layers(const Workload &workload, std::span<const int64_t> layers);
+  void fill_stages(const Workload &workload, std::span<const RankMemory> ranks, bool is_linked);
+  void share_pool();
+  int64_t needed_blocks(int64_t context) const;
+  int64_t bytes_for(const StageLedger &stage, int64_t blocks) const;
+
+  Parallel parallel_;
+  Tuning tuning_;
+  CacheLayout cache_;
+  std::vector<StageLedger> stages_;
+  std::vector<Shard> block_shards_;
+  std::vector<int64_t> counts_;  // a row for each stage, then one for the whole model
+  int64_t blocks_ = 0, sequences_ = 1, least_blocks_ = 0, error_bytes_ = 0;
+  bool lowered_sequences_ = false;
+};
+
+}  // namespace accelplan

@@ -1,0 +1,255 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/checked.hpp"
+#include "base/units.hpp"
+#include "engine/mesh_rules.hpp"
+
+namespace accelplan {
+namespace {
+
+constexpr int64_t kLongestContext = int64_t{1} << 30;
+constexpr int64_t kShortestUsefulContext = 256;
+
+void check_serving_options(const Options &options) {
+  if (options.cp.value_or(1) != 1) {
+    fail(Status::unsupported, "inapplicable_option", "cp does not apply to serving, where it must be 1");
+  }
+  if (options.max_seqs && options.max_batched_tokens && *options.max_batched_tokens < *options.max_seqs) {
+    fail(Status::invalid_argument, "bad_option", "max-batched-tokens ({}) must be at least max-seqs ({})",
+         *options.max_batched_tokens, *options.max_seqs);
+  }
+}
+
+// A context that we choose is a number that people would type.
+int64_t round_context(int64_t tokens) { return tokens - tokens % (tokens >= 4096 ? 1024 : kShortestUsefulContext); }
+
+Aim aim_of(const Options &options) {
+  switch (options.goal.value_or(Goal::devices)) {
+    case Goal::latency: return Aim::latency;
+    case Goal::throughput: return Aim::throughput;
+    case Goal::devices: break;
+  }
+  return Aim::fewest_devices;
+}
+
+class Planner {
+ public:
+  Planner(Plan &plan, Effort effort)
+      : plan_(plan),
+        effort_(effort),
+        model_(*plan.request.model),
+        options_(plan.request.options),
+        engine_(*plan.engine.profile),
+        hardware_(gather_hardware(plan.request.topology, plan.request.free.get(), model_, engine_, options_)),
+        limit_(context_limit(model_, options_)) {}
+
+  // False when the effort asked for gives no plan.
+  bool run() {
+    plan_.hardware_warnings = std::move(hardware_.warnings);
+    check_request();
+    if (effort_ == Effort::only_room && !plan_.fits()) return false;
+    std::optional<MeshChoice> mesh = options_.context ? fit_given_context() : fit_chosen_context();
+    if (!mesh && effort_ == Effort::only_room) return false;
+    if (mesh && aim_of(options_) != Aim::fewest_devices) mesh = fit_goal(std::move(*mesh));
+    plan_.mesh = mesh ? std::move(*mesh) : nearest_mesh();
+    plan_.slack = plan_.mesh.ledger.slack(plan_.context);
+    if (plan_.slack.bytes < 0) plan_.reasons.push_back(shortage());
+    if (hardware_.none_free) plan_.mesh.placement.devices.clear();
+    return true;
+  }
+
+ private:
+  std::optional<MeshChoice> search(const SearchTerms &terms) const {
+    return search_meshes(model_, engine_, options_, hardware_, terms);
+  }
+
+  void check_request() {
+    if (hardware_.none_free) plan_.reasons.push_back({"devices", "no device is free"});
+    if (options_.context && limit_ && *options_.context > *limit_) {
+      plan_.reasons.push_back({"context", format("a context of {} is longer than the model's {}",
+                                                 format_count(*options_.context), format_count(*limit_))});
+    }
+    const Accelerator *card = hardware_.pools.front().weakest.accelerator;
+    if (std::string why = Workload(model_, engine_, options_, card).unsupported_on(card); !why.empty()) {
+      plan_.reasons.push_back({"unsupported", std::move(why)});
+    }
+  }
+
+  std::optional<MeshChoice> fit_given_context() {
+    plan_.context = *options_.context;
+    needs_room_ = effort_ == Effort::only_room;
+    return search({Aim::fewest_devices, plan_.context, needs_room_});
+  }
+
+  std::optional<MeshChoice> fit_chosen_context() {
+    const int64_t wanted = std::min(limit_.value_or(kPlainContext), kLongestContext);
+    plan_.context_source = limit_ ? ContextSource::model : ContextSource::assumed;
+    for (const bool needs_room : {true, false}) {
+      needs_room_ = needs_room;
+      if (auto mesh = search({Aim::longest_context, wanted, needs_room})) {
+        plan_.context = mesh->ledger.longest_context(wanted, needs_room ? mesh->ledger.error_bytes() : 0);
+        if (plan_.context == wanted) return mesh;
+        plan_.context = round_context(plan_.context);
+        if (plan_.context >= kShortestUsefulContext) {
+          plan_.context_source = ContextSource::shortened;
+          return search({Aim::fewest_devices, plan_.context, needs_room});
+        }
+      }
+      if (effort_ == Effort::only_room) break;
+    }
+    plan_.context = std::min(wanted, kPlainContext);
+    if (plan_.context < wanted) plan_.context_source = ContextSource::assumed;
+    return std::nullopt;
+  }
+
+  // Under --nodes auto the goal is pursued on the fewest machines that fit, not on ever more of them.
+  MeshChoice fit_goal(MeshChoice fewest) {
+    for (DevicePool &pool : hardware_.pools) pool.copies = std::min(pool.copies, fewest.machines);
+    auto best = search({aim_of(options_), plan_.context, /*needs_room=*/true});
+    if (!best && !needs_room_) best = search({aim_of(options_), plan_.context});
+    return best ? std::move(*best) : std::move(fewest);
+  }
+
+  MeshChoice nearest_mesh() {
+    if (auto mesh = search({Aim::least_shortfall, plan_.context})) return std::move(*mesh);
+    if (!hardware_.none_free) explain_pins();
+    auto mesh = search({.aim = Aim::least_shortfall, .context = plan_.context, .keeps_pins = false});
+    if (!mesh) fail(Status::unsupported, "no_mesh", "no mesh can be placed on these devices");
+    return std::move(*mesh);
+  }
+
+  void explain_pins() {
+    const DevicePool &pool = *std::ranges::max_element(hardware_.pools, {}, &DevicePool::rank_count);
+    const Workload workload(model_, engine_, options_, pool.weakest.accelerator);
+    // Dealing whole experts lifts the rules on their width, so an open choice is judged that way.
+    const Parallel pinned{options_.tp.value_or(1), options_.pp.value_or(1), options_.dp.value_or(1),
+                          options_.expert_parallel.value_or(workload.has_experts())};
+    const int64_t machines = pool.machines_for(pinned.ranks());
+    std::string why;
+    const bool legal = accepts_tp(workload, pinned.tp, &why) && accepts_pp(workload, pinned.pp, &why) &&
+                       accepts_experts(workload, pinned, &why) &&
+                       (machines == 0 || accepts_machines(engine_, pinned, machines, &why));
+    if (!legal) plan_.reasons.push_back({"mesh", format("{} would refuse this mesh: {}", engine_.title, why)});
+    if (pinned.ranks() > pool.rank_count()) {
+      plan_.reasons.push_back({"devices", format("the mesh needs {} devices, and only {} can be used together",
+                                                 pinned.ranks(), pool.rank_count())});
+    } else if (legal) {
+      plan_.reasons.push_back(
+          {"devices", format("{} ranks cannot be placed on the free devices with the same number on each machine",
+                             pinned.ranks())});
+    }
+  }
+
+  Reason shortage() const {
+    const StageLedger &stage = plan_.tightest_stage();
+    const int64_t short_bytes = -plan_.slack.bytes, weights = stage.group_bytes(LedgerGroup::weights);
+    if (weights > stage.capacity_bytes) {
+      return {"weights",
+              format("the weights take {} a device, and {} can use {}", format_gib(weights), engine_.title,
+                     format_gib(std::max<int64_t>(0, stage.capacity_bytes))),
+              short_bytes};
+    }
+    if (stage.overdraft_bytes > 0) {
+      return {"memory",
+              format("at utilization {}, start-up needs {} more than is free", plan_.mesh.ledger.tuning().utilization,
+                     format_gib(stage.overdraft_bytes)),
+              short_bytes};
+    }
+    if (stage.room_bytes <= 0) {
+      return {"memory", format("the weights ({}) and working memory leave no room for a KV cache", format_gib(weights)),
+              short_bytes};
+    }
+    return {"kv_cache",
+            format("the KV cache needs {} a device, and {} is left", format_gib(stage.room_bytes + short_bytes),
+                   format_gib(stage.room_bytes)),
+            short_bytes};
+  }
+
+  Plan &plan_;
+  Effort effort_;
+  const Model &model_;
+  const Options &options_;
+  const EngineProfile &engine_;
+  Hardware hardware_;
+  std::optional<int64_t> limit_;
+  bool needs_room_ = false;
+};
+
+}  // namespace
+
+std::optional<Plan> try_plan(PlanRequest request, Effort effort) {
+  if (!request.model->unplannable.empty()) {
+    fail(Status::unsupported, "unknown_architecture", "cannot plan {}: {}", request.model->name,
+         request.model->unplannable);
+  }
+  check_serving_options(request.options);
+  std::optional<Plan> plan(std::in_place, std::move(request));
+  plan->engine = choose_engine(plan->request.options.engine ? std::string_view(*plan->request.options.engine) : "vllm");
+  if (!Planner(*plan, effort).run()) plan.reset();
+  return plan;
+}
+
+Plan make_plan(PlanRequest request) {
+  refuse_scope(request.options, OptionScope::recommend, "to a plan; it is for recommend");
+  return *try_plan(std::move(request), Effort::any_fit);
+}
+
+bool Plan::has_unknown_overheads() const {
+  return std::ranges::any_of(mesh.ledger.stages(), [](const StageLedger &stage) {
+    return !overheads_are_known(stage.memory.accelerator) || stage.memory.accelerator->shares_host_memory;
+  });
+}
+
+bool Plan::is_tight() const {
+  if (!fits()) return reasons.size() == 1 && slack.bytes < 0 && -slack.bytes < mesh.ledger.error_bytes();
+  return !has_room() || has_unknown_overheads() ||
+         std::ranges::any_of(mesh.ledger.stages(), &StageLedger::may_fail_late);
+}
+
+int64_t Plan::max_context() const {
+  return mesh.ledger.longest_context(
+      std::min(context_limit(*request.model, request.options).value_or(kLongestContext), kLongestContext), 0);
+}
+
+std::optional<double> Plan::usd_per_hour() const {
+  std::optional<double> price;
+  int64_t previous = -1;
+  for (const int64_t device : mesh.placement.devices) {
+    const int64_t machine = topology().machine_of(device);
+    if (std::exchange(previous, machine) == machine) continue;
+    const Instance *instance = topology().machines()[static_cast<size_t>(machine)].instance;
+    if (instance == nullptr || !instance->usd_per_hour) return std::nullopt;
+    price = price.value_or(0) + *instance->usd_per_hour;
+  }
+  return price;
+}
+
+Options Plan::resolved_options() const {
+  const Workload resolved = workload();
+  const Tuning &tuning = mesh.ledger.tuning();
+  Options options = request.options;
+  options.engine = format("{}@{}", engine.profile->name, engine.version);
+  options.tp = parallel().tp;
+  options.pp = parallel().pp;
+  options.dp = parallel().dp;
+  options.cp = 1;
+  options.expert_parallel = parallel().expert_parallel;
+  options.goal = options.goal.value_or(Goal::devices);
+  options.context = context;
+  options.concurrency = resolved.concurrency();
+  options.reserve = options.reserve.value_or(0);
+  options.dtype = resolved.dtype();
+  options.kv_dtype = resolved.has_fp8_cache() ? KvDtype::fp8 : KvDtype::automatic;
+  options.utilization = tuning.utilization;
+  options.max_batched_tokens = tuning.batched_tokens;
+  options.max_seqs = tuning.sequences;
+  options.block_size = tuning.block_size;
+  options.eager = resolved.is_eager();
+  if (options.nodes == "auto") options.nodes = format("{}", topology().machines().size());
+  return options;
+}
+
+}  // namespace accelplan

@@ -1,0 +1,212 @@
+#include "plan/speed.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/checked.hpp"
+#include "engine/mesh_rules.hpp"
+#include "place/mesh_placement.hpp"
+
+namespace accelplan {
+namespace {
+
+// Fitted to published single-stream speeds.
+constexpr double kBandwidthShare = 0.8;
+constexpr double kLeastRows = 64;  // a matrix product costs as much as one with this many rows
+constexpr double kLayerSeconds = 65e-6, kExpertLayerSeconds = 55e-6;
+constexpr double kFabricHopSeconds = 4e-6, kPcieHopSeconds = 20e-6;
+constexpr double kPcieBytesPerSecond = 10e9;
+// Assumed: no published run checks these.
+constexpr double kPrefillFlopsShare = 0.5;
+constexpr double kNetworkHopSeconds = 40e-6;
+
+struct Channel {
+  double hop_seconds = 0, bytes_per_s = 1, ranks = 1;
+
+  double send(double bytes) const { return hop_seconds + bytes / bytes_per_s; }
+  double all_reduce(double bytes) const {
+    return std::log2(ranks) * hop_seconds + 2 * (ranks - 1) / ranks * bytes / bytes_per_s;
+  }
+};
+
+Channel channel_through(const Topology &topology, std::vector<int64_t> ring) {
+  const auto ranks = static_cast<double>(ring.size());
+  ring.erase(std::unique(ring.begin(), ring.end()), ring.end());
+  if (ring.size() == 1) return {.hop_seconds = kFabricHopSeconds, .bytes_per_s = HUGE_VAL, .ranks = ranks};
+  const Link link = slowest_link(topology, ring);
+  const double modelled = link.bytes_per_s > 0 ? static_cast<double>(link.bytes_per_s) : kPcieBytesPerSecond;
+  switch (link.type) {
+    case LinkType::nvl:
+    case LinkType::neuron:
+    case LinkType::ici: return {kFabricHopSeconds, modelled, ranks};
+    // A link to every peer, all used at once.
+    case LinkType::xgmi:
+    case LinkType::hccs: return {kFabricHopSeconds, modelled * (ranks - 1), ranks};
+    case LinkType::net: return {kNetworkHopSeconds, modelled, ranks};
+    default: return {kPcieHopSeconds, std::min(modelled, kPcieBytesPerSecond), ranks};
+  }
+}
+
+// What one rank of a stage reads and computes in a forward pass.
+struct StageWork {
+  double bytes_per_s = 0, flops = HUGE_VAL;
+  double dense_bytes = 0, dense_seconds_per_row = 0;
+  double head_bytes = 0, head_seconds_per_row = 0;
+  double expert_bytes = 0, expert_seconds_per_row = 0, expert_share = 0;
+  double layers = 0, expert_layers = 0;
+  double attention_flops = 0;  // of a prompt
+};
+
+class SpeedModel {
+ public:
+  SpeedModel(const Workload &workload, const Ledger &ledger, const RankPlacement &placement, int64_t length)
+      : workload_(workload), ledger_(ledger), parallel_(ledger.parallel()), length_(length) {
+    const auto ranks_at = [&](int64_t count, int64_t stride, int64_t run) {
+      std::vector<int64_t> ring;
+      for (int64_t i = 0; i < count; ++i) {
+        ring.insert(ring.end(), placement.devices.begin() + i * stride, placement.devices.begin() + i * stride + run);
+      }
+      return channel_through(*placement.topology, std::move(ring));
+    };
+    tensor_ = ranks_at(1, 0, parallel_.tp);
+    pipeline_ = ranks_at(parallel_.pp, parallel_.tp, 1);
+    const int64_t sharing = workload.has_experts() ? expert_ranks(workload.engine(), parallel_) / parallel_.tp : 1;
+    experts_ = sharing > 1 ? ranks_at(sharing, parallel_.tp * parallel_.pp, parallel_.tp) : tensor_;
+    for (size_t stage = 0; stage < ledger.stages().size(); ++stage) stages_.push_back(work_of(stage));
+  }
+
+  bool knows_flops() const {
+    return std::ranges::all_of(stages_, [](const StageWork &work) { return std::isfinite(work.flops); });
+  }
+
+  // One token for each of a replica's sequences, which a pipeline takes in as many batches as it has stages.
+  double step_seconds(int64_t sequences) const {
+    const auto rows = static_cast<double>(ceil_div(sequences, parallel_.pp));
+    const double shared_rows = rows * experts_.ranks / tensor_.ranks;
+    double seconds = 0;
+    for (size_t i = 0; i < stages_.size(); ++i) {
+      const StageWork &work = stages_[i];
+      const double touched = 1 - std::pow(1 - work.expert_share, shared_rows);
+      const auto cache_bytes = static_cast<double>(ledger_.cache().bytes_read(ledger_.block_counts(i), length_));
+      seconds += std::max((work.dense_bytes + work.head_bytes) / work.bytes_per_s,
+                          (work.dense_seconds_per_row + work.head_seconds_per_row) * std::max(rows, kLeastRows)) +
+                 std::max(touched * work.expert_bytes / work.bytes_per_s, work.expert_seconds_per_row * shared_rows) +
+                 rows * cache_bytes / work.bytes_per_s + layer_seconds(work, rows);
+    }
+    return seconds + pipeline_seconds(rows);
+  }
+
+  double prefill_seconds() const {
+    const auto rows = static_cast<double>(length_);
+    double seconds = 0;
+    for (const StageWork &work : stages_) {
+      const double compute =
+          (work.dense_seconds_per_row + work.expert_seconds_per_row) * rows + work.attention_flops / work.flops;
+      const double reading =
+          (work.dense_bytes + work.expert_bytes * (1 - std::pow(1 - work.expert_share, rows))) / work.bytes_per_s;
+      seconds += std::max(compute / kPrefillFlopsShare, reading) + work.head_bytes / work.bytes_per_s +
+                 layer_seconds(work, rows);
+    }
+    return seconds + pipeline_seconds(rows);
+  }
+
+ private:
+  double row_bytes() const { return static_cast<double>(workload_.model().hidden * workload_.element_bytes()); }
+
+  double layer_seconds(const StageWork &work, double rows) const {
+    const double bytes = rows * row_bytes();
+    return work.layers * kLayerSeconds + work.expert_layers * kExpertLayerSeconds +
+           (2 * work.layers - work.expert_layers) * tensor_.all_reduce(bytes) +
+           work.expert_layers * experts_.all_reduce(bytes * experts_.ranks / tensor_.ranks);
+  }
+
+  double pipeline_seconds(double rows) const { return (pipeline_.ranks - 1) * pipeline_.send(rows * row_bytes()); }
+
+  StageWork work_of(size_t stage) const {
+    const Model &model = workload_.model();
+    const RankMemory &memory = ledger_.stages()[stage].memory;
+    const Accelerator &card = *memory.accelerator;
+    const double share = memory.card_share;
+    StageWork work{.bytes_per_s = kBandwidthShare * share * *card.memory_bytes_per_s,
+                   .flops = share * card.fp16_flops.value_or(HUGE_VAL)};
+    const auto add = [&](const Block *block, const TensorGroup &tensor, double times, double &bytes,
+                         double &seconds_per_row) {
+      const TensorShard shard = shard_tensor(workload_, parallel_, block, tensor);
+      const auto family = workload_.format_of(tensor).family;
+      const bool is_fp8 = (family == Quant::fp8 || family == Quant::fp8_block) && card.fp8_flops;
+      const double used = tensor.role == Role::expert ? work.expert_share : 1;
+      bytes += times * static_cast<double>(shard_bytes(workload_, tensor, shard));
+      seconds_per_row += times * used * 2 * static_cast<double>(checked_mul(shard.outputs, shard.inputs, shard.count)) /
+                         (is_fp8 ? share * *card.fp8_flops : work.flops);
+    };
+
+    for (size_t i = 0; i < model.blocks.size(); ++i) {
+      const Block &block = model.blocks[i];
+      const auto layers = static_cast<double>(ledger_.block_counts(stage)[i]);
+      work.layers += layers;
+      work.attention_flops += layers * prompt_attention_flops(block);
+      if (block.experts > 0) {
+        work.expert_layers += layers;
+        work.expert_share = static_cast<double>(block.experts_per_token) / static_cast<double>(block.experts);
+      }
+      for (const TensorGroup &tensor : block.tensors) {
+        if (tensor.role == Role::expert) {
+          add(&block, tensor, layers, work.expert_bytes, work.expert_seconds_per_row);
+        } else {
+          add(&block, tensor, layers, work.dense_bytes, work.dense_seconds_per_row);
+        }
+      }
+    }
+    if (stage + 1 == ledger_.stages().size()) {
+      for (const TensorGroup &tensor : model.tied_embedding ? model.input : model.output) {
+        if (tensor.role == Role::head || tensor.role == Role::embedding)
+          add(nullptr, tensor, 1, work.head_bytes, work.head_seconds_per_row);
+      }
+    }
+    return work;
+  }
+
+  // Scores and weighted values, over the half of the square that causal attention computes.
+  double prompt_attention_flops(const Block &block) const {
+    int64_t reach = length_;
+    for (const Cache &cache : block.caches) {
+      if (cache.kind == CacheKind::sliding || cache.kind == CacheKind::chunked)
+        reach = std::min(reach, 2 * cache.window);
+    }
+    return 2 * static_cast<double>(block.heads * block.head_dim / parallel_.tp) * static_cast<double>(length_) *
+           static_cast<double>(reach);
+  }
+
+  const Workload &workload_;
+  const Ledger &ledger_;
+  Parallel parallel_;
+  int64_t length_;
+  Channel tensor_, pipeline_, experts_;
+  std::vector<StageWork> stages_;
+};
+
+}  // namespace
+
+std::optional<Speed> estimate_speed(const Workload &workload, const Ledger &ledger, const RankPlacement &placement,
+                                    int64_t context) {
+  const bool knows_bandwidth = std::ranges::all_of(ledger.stages(), [](const StageLedger &stage) {
+    return stage.memory.accelerator != nullptr && stage.memory.accelerator->memory_bytes_per_s;
+  });
+  if (!knows_bandwidth || placement.devices.empty() || !workload.model().generates || workload.model().layers.empty()) {
+    return std::nullopt;
+  }
+  Speed speed{.prompt_tokens = ceil_div(context, 2)};
+  const SpeedModel model(workload, ledger, placement, speed.prompt_tokens);
+  const int64_t replicas = ledger.parallel().dp, batch = ledger.tuning().sequences;
+  const int64_t running = std::min(ceil_div(workload.concurrency(), replicas), batch);
+  const auto held = static_cast<int64_t>(
+      std::clamp(ledger.sequences_held(context), static_cast<double>(running), static_cast<double>(batch)));
+  speed.decode_tokens_per_s = 1 / model.step_seconds(running);
+  speed.total_tokens_per_s =
+      speed.decode_tokens_per_s * static_cast<double>(std::min(workload.concurrency(), running * replicas));
+  speed.peak_tokens_per_s = static_cast<double>(held * replicas) / model.step_seconds(held);
+  if (model.knows_flops()) speed.first_token_s = model.prefill_seconds();
+  return speed;
+}
+
+}  // namespace accelplan
