@@ -7,13 +7,13 @@ namespace cli {
 // Each is defined in the file of its name.
 extern const Command kPlanCommand;
 extern const Command kRecommendCommand;
-extern const Command kMeshCommand;
-extern const Command kTopologyCommand;
-extern const Command kPlaceCommand;
-extern const Command kSelectCommand;
 extern const Command kModelCommand;
 extern const Command kPresetsCommand;
 extern const Command kCatalogCommand;
+extern const Command kTopologyCommand;
+extern const Command kPlaceCommand;
+extern const Command kSelectCommand;
+extern const Command kMeshCommand;
 extern const Command kTensorCommand;
 extern const Command kTritonCommand;
 
@@ -31,20 +31,9 @@ constexpr ScopedFlag kOptionFlags[] = {
 }  // namespace
 
 std::span<const Command *const> commands() {
-  static const std::vector<const Command *> kCommands = {
-      &kTopologyCommand,  //
-      &kSelectCommand,    //
-      &kMeshCommand,      //
-      &kModelCommand,     //
-      &kPresetsCommand,   //
-      &kCatalogCommand,   //
-      &kTensorCommand,    //
-      &kTritonCommand,    //
-      &kPlaceCommand,     //
-      &kTopologyCommand, &kSelectCommand,    &kMeshCommand,   &kModelCommand,   &kPresetsCommand,
-      &kPlanCommand,     &kRecommendCommand, &kSelectCommand, &kMeshCommand,    &kModelCommand,
-      &kPresetsCommand,  &kCatalogCommand,   &kTensorCommand, &kTritonCommand,  &kSelectCommand,
-      &kMeshCommand,     &kPlaceCommand,     &kModelCommand,  &kPresetsCommand,
+  static constexpr const Command *kCommands[] = {
+      &kPlanCommand,  &kRecommendCommand, &kModelCommand, &kPresetsCommand, &kCatalogCommand, &kTopologyCommand,
+      &kPlaceCommand, &kSelectCommand,    &kMeshCommand,  &kTensorCommand,  &kTritonCommand,
   };
   return kCommands;
 }
