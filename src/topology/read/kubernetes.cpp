@@ -115,6 +115,27 @@ void add_listed_nodes(const Paste &paste, std::vector<KubernetesNode> &nodes) {
   }
 }
 
+// One node's labels as grep leaves them, a line each: key=value, or "key": "value".
+void add_loose_labels(const Paste &paste, std::vector<KubernetesNode> &nodes) {
+  const auto bare = [](std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\""), text.size()));
+    return text.substr(0, text.find_first_of(" \t\","));
+  };
+  KubernetesNode node;
+  std::optional<size_t> repeated;
+  for (size_t line = 0; line < paste.lines.size(); ++line) {
+    const std::string_view text = paste.lines[line];
+    const size_t mark = text.find_first_of("=:");
+    if (mark == std::string_view::npos || !contains(text.substr(0, mark), "/")) continue;
+    const std::string_view key = bare(text.substr(0, mark));
+    const bool is_new = node.labels.emplace(key, bare(text.substr(mark + 1))).second;
+    if (key == "nvidia.com/gpu.count") node.where = paste.at(line);
+    if (key == "nvidia.com/gpu.count" && !is_new) repeated = line;
+  }
+  if (repeated) paste.refuse(*repeated, "these labels are of several nodes; use kubectl get nodes -o json");
+  if (node.where.line > 0) nodes.push_back(std::move(node));
+}
+
 }  // namespace
 
 void read_kubernetes(const Catalog &catalog, Node root, View &view) {
@@ -130,7 +151,8 @@ void read_kubernetes(const Catalog &catalog, Node root, View &view) {
     if (item["kind"].text_or("") == "Pod") add_pod(item, requests);
   }
   for (const Node item : items) {
-    if (item["kind"].text_or("Node") != "Node") continue;
+    const bool has_gpu_labels = static_cast<bool>(item["metadata"]["labels"]["nvidia.com/gpu.count"]);
+    if (item["kind"].text_or("Node") != "Node" && !has_gpu_labels) continue;
     KubernetesNode node = node_of(item);
     if (node.name.empty() && std::ranges::none_of(node.labels, is_node_label)) continue;
     if (const auto found = requests.find(node.name); found != requests.end()) node.requested = found->second;
@@ -141,6 +163,7 @@ void read_kubernetes(const Catalog &catalog, Node root, View &view) {
 void read_kubernetes_text(Paste &paste) {
   std::vector<KubernetesNode> nodes = described_nodes(paste);
   if (nodes.empty()) add_listed_nodes(paste, nodes);
+  if (nodes.empty() && paste.views.empty()) add_loose_labels(paste, nodes);
   if (nodes.empty()) return;
   View &view = paste.add_view(static_cast<size_t>(nodes[0].where.line - 1));
   ExpansionBudget budget;

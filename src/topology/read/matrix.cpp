@@ -40,22 +40,23 @@ size_t first_cell_size(std::string_view word) {
   return word.size();
 }
 
-// A Markdown table's bars count as spaces.
+// Markdown's bars, stars and backticks count as spaces.
+constexpr std::string_view kCellSeparators = " \t|*`";
+
 Words cells_of(std::string_view line) {
   Words cells;
-  for (const std::string_view piece : split(line, '|')) {
-    for (std::string_view word : split_words(piece)) {
-      for (; !word.empty(); word.remove_prefix(cells.back().size())) {
-        cells.push_back(word.substr(0, first_cell_size(word)));
-      }
-    }
+  for (size_t start = 0; (start = line.find_first_not_of(kCellSeparators, start)) != std::string_view::npos;) {
+    std::string_view word = line.substr(start, line.find_first_of(kCellSeparators, start) - start);
+    start += word.size();
+    for (; !word.empty(); word.remove_prefix(cells.back().size()))
+      cells.push_back(word.substr(0, first_cell_size(word)));
   }
   return cells;
 }
 
 std::string_view first_word(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of(" \t|"), line.size()));
-  return line.substr(0, line.find_first_of(" \t|"));
+  line.remove_prefix(std::min(line.find_first_not_of(kCellSeparators), line.size()));
+  return line.substr(0, line.find_first_of(kCellSeparators));
 }
 
 bool is_blank_or_rule(std::string_view line) { return line.find_first_not_of(" \t|-:+") == std::string_view::npos; }

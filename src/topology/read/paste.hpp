@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "catalog/catalog.hpp"
+#include "topology/budget.hpp"
 #include "topology/view.hpp"
 
 namespace accelplan {
@@ -21,6 +22,7 @@ struct Paste {
   std::string_view source;
   std::vector<std::string_view> lines;
   std::vector<View> views;
+  ExpansionBudget budget;  // of all its documents together
 
   Location at(size_t line) const { return {source, static_cast<int64_t>(line) + 1}; }
 

@@ -44,8 +44,8 @@ void read_text_formats(Paste &paste) {
   read_neuron_tables(paste, tables);
   read_nvidia_list(paste);
   read_nvidia_csv(paste);
-  read_kubernetes_text(paste);
   read_slurm(paste);
+  read_kubernetes_text(paste);
 }
 
 }  // namespace

@@ -102,7 +102,9 @@ void read_rocm_json(const Catalog &catalog, Node root, View &view) {
     const auto words = split_words(field.key().substr(kKey.size()));  // "0 and 1"
     const int32_t a = words.size() == 3 ? cards.place_of(parse_index(words[0]).value_or(-1)) : -1;
     const int32_t b = words.size() == 3 ? cards.place_of(parse_index(words[2]).value_or(-1)) : -1;
-    if (a >= 0 && b >= 0) links.add(a, b, link_named(field.text()).value_or(Link{}));
+    const auto link = link_named(field.text());
+    if (!link) field.fail_expected("XGMI or PCIE");
+    if (a >= 0 && b >= 0) links.add(a, b, *link);
   }
   cards.fill(catalog, view);
   view.machines[0].links = links.finish(view);

@@ -144,9 +144,13 @@ void read_status_tables(Paste &paste, std::span<const Table> tables) {
                                    [](auto cell) { return cell.starts_with("Bus-") || cell.starts_with("BDF"); });
       });
       if (dialect != std::end(kStatusDialects) && has_bus) {
-        read_status_devices(paste, *dialect, row.line, section_below(rows));
+        const Rows section = section_below(rows);
+        read_status_devices(paste, *dialect, row.line, section);
+        rows = rows.subspan(section.size());
       } else if (row.starts_with("GPU GI CI MIG") && paste.views.size() > views_before) {
         read_mig_rows(paste, section_below(rows));
+      } else if (starts_device(row) && bus_id_in(row)) {
+        paste.refuse(row.line, "this device's row is cut off from its table's headings");
       }
     }
   }
