@@ -3,6 +3,7 @@ benchmark_names = [
   'checkpoints',
   'foundations',
   'placement',
+  'plan',
 ]
 
 benchmarks = [accelplan_cli]
@@ -13,4 +14,5 @@ foreach name : benchmark_names
     build_by_default: false,
   )
 endforeach
+benchmarks += executable('bench_empty', 'empty.cpp', link_args: '-Wl,--no-as-needed', build_by_default: false)
 alias_target('benchmarks', benchmarks)

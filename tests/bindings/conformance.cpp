@@ -216,9 +216,10 @@ json recommend(const json &in) {
 
 json answer(const json &in) {
   const std::map<std::string, json (*)(const json &)> calls = {
-      {"tensor", tensor},   {"instance", instance}, {"accelerator", accelerator}, {"select", select_by_text},
-      {"visible", visible}, {"mesh", mesh},         {"topology", topology},       {"place", place},
-      {"cluster", cluster}, {"model", model},       {"plan", plan},               {"recommend", recommend}};
+      {"tensor", tensor},         {"instance", instance}, {"accelerator", accelerator},
+      {"select", select_by_text}, {"visible", visible},   {"mesh", mesh},
+      {"topology", topology},     {"place", place},       {"cluster", cluster},
+      {"model", model},           {"plan", plan},         {"recommend", recommend}};
   try {
     return calls.at(text(in, "call"))(in);
   } catch (const Failure &failure) {
