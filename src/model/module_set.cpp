@@ -38,7 +38,8 @@ void ModuleSet::add_all(Node list) {
 }
 
 void ModuleSet::add_expression(std::string_view expression, Node origin) {
-  if ((pattern_bytes_ += expression.size() + 1) > kMostPatternBytes) {
+  pattern_bytes_ += expression.size() + 1;
+  if (pattern_bytes_ > kMostPatternBytes) {
     fail_at(origin.location(), Status::limit, "too_large", "the patterns of modules are over {} bytes",
             kMostPatternBytes);
   }
