@@ -15,7 +15,7 @@ std::vector<Flag> recommend_flags() {
   std::vector<Flag> flags =
       concatenated({model_flags(), {kCatalogFlag}, option_flags({"recommend", "plan", "serving", "hardware"})});
   std::erase_if(flags, [](const Flag &flag) { return flag.name == "devices" || flag.name == "env"; });
-  flags.push_back({"all", "", "List every choice, not only the cheapest"});
+  flags.push_back({"all", "", "List every choice, not only the cheapest of each kind"});
   return flags;
 }
 
@@ -32,6 +32,21 @@ std::vector<std::string> choice_row(const Json &choice) {
           dollars(choice["usd_per_million_tokens_at_peak"])};
 }
 
+// Instances that differ only in their CPUs would otherwise fill the screen.
+std::vector<Json> cheapest_of_each_kind(const std::vector<Json> &choices) {
+  std::vector<Json> kept;
+  std::vector<std::string> kinds;
+  for (const Json &choice : choices) {
+    const Json plan = choice["plan"];
+    std::string kind = choice["provider"].dump() + choice["nodes"].dump() + plan["hardware_devices"].dump() +
+                       plan["memory"]["accelerator"].dump();
+    if (kept.size() == kChoicesShown || std::ranges::count(kinds, kind) > 0) continue;
+    kinds.push_back(std::move(kind));
+    kept.push_back(choice);
+  }
+  return kept;
+}
+
 void print_recommendation(const Json &result, bool show_all) {
   std::vector<Json> choices = result["choices"].items();
   const size_t count = choices.size();
@@ -46,7 +61,7 @@ void print_recommendation(const Json &result, bool show_all) {
   }
   print_wrapped(
       "", format("{}, {} at once. Cheapest first:", subject, choices.front()["plan"]["options"]["concurrency"].text()));
-  if (!show_all && count > kChoicesShown) choices.erase(choices.begin() + kChoicesShown, choices.end());
+  if (!show_all) choices = cheapest_of_each_kind(choices);
 
   std::vector<std::vector<std::string>> rows = {{"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~full"}};
   for (std::string &heading : rows.front()) heading = styled(Style::bold, heading);

@@ -15,6 +15,10 @@ bool accepts_experts(const Workload &workload, const Parallel &parallel, std::st
 bool accepts_machines(const EngineProfile &engine, const Parallel &parallel, int64_t machines,
                       std::string *why = nullptr);
 
+inline bool tp_crosses_machines(const Parallel &parallel, int64_t machines) {
+  return parallel.ranks() / machines % parallel.tp != 0;
+}
+
 // The ranks that one layer's experts are spread over.
 inline int64_t expert_ranks(const EngineProfile &engine, const Parallel &parallel) {
   return engine.experts_span_replicas ? parallel.tp * parallel.dp : parallel.tp;

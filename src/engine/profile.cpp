@@ -136,10 +136,10 @@ void update_support(Node row, EngineProfile &profile) {
   update(row["no_architectures"], profile.no_architectures);
   for (size_t i = 0; i < profile.formats.size(); ++i) {
     const Node rule = row["formats"][kQuantNames[i]];
-    if (rule.is(NodeKind::null)) profile.formats[i].reset();
+
     if (!rule) continue;
     profile.formats[i] = {rule["capability"].integer(), rule["amd"].boolean_or(false),
-                          std::string(rule["at_load"].text_or(""))};
+                          std::string(rule["at_load"].text_or("")), std::string(rule["plugin"].text_or(""))};
   }
 }
 

@@ -30,6 +30,7 @@ struct FormatRule {
   int64_t least_capability = 0;
   bool runs_on_amd = false;
   std::string at_load;  // the engine's name for quantizing a 16-bit checkpoint this way as it loads; may be empty
+  std::string plugin;   // the package that this format needs; may be empty
 };
 
 // Fitted to logs. "Linked" is tensor parallelism over NVLink, whose NCCL buffers are large.

@@ -67,7 +67,7 @@ std::string Workload::unsupported_on(const Accelerator *accelerator) const {
     return needs_capability(engine, "a dependable FP8 cache", engine.fp8_cache_capability, *accelerator);
   }
 
-  const std::optional<Quant> quant = requantized_ ? requantized_ : stored_;
+  const std::optional<Quant> quant = this->quant();
   if (!quant) return {};
   const std::optional<FormatRule> &rule = engine.format(*quant);
   if (!rule) return format("this release of {} has no {} kernels", engine.title, name_of(*quant));

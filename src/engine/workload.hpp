@@ -37,6 +37,7 @@ class Workload {
   bool is_eager() const { return options_->eager.value_or(false); }
   int64_t concurrency() const { return options_->concurrency.value_or(1); }
 
+  std::optional<Quant> quant() const { return requantized_ ? requantized_ : stored_; }
   // --quant, unless the checkpoint is stored that way already.
   std::optional<Quant> requantized() const { return requantized_; }
   // The engine's name for doing that as it loads. Empty when it takes another checkpoint.

@@ -4,6 +4,7 @@
 
 #include "base/checked.hpp"
 #include "base/units.hpp"
+#include "engine/mesh_rules.hpp"
 
 namespace accelplan {
 namespace {
@@ -44,6 +45,13 @@ void warn_of_engine(const Plan &plan, std::vector<std::string> &warnings) {
     warnings.emplace_back(
         "CUDA graphs and warm-up may run out of memory after the pool is allocated; lower the utilization");
   }
+  if (tp_crosses_machines(plan.parallel(), plan.mesh.machines)) {
+    warnings.emplace_back("tp crosses machines, so every layer waits for the network; try --goal latency");
+  }
+  if (const auto quant = workload.quant(); quant && !engine.format(*quant)->plugin.empty()) {
+    warnings.push_back(
+        format("{} loads {} only with {} installed", engine.title, name_of(*quant), engine.format(*quant)->plugin));
+  }
   if (ledger.lowered_sequences()) {
     warnings.push_back(
         format("max-seqs is lowered to {}: the pool has too few state blocks for the engine's default to start",
@@ -60,7 +68,7 @@ void warn_of_engine(const Plan &plan, std::vector<std::string> &warnings) {
 std::vector<std::string> plan_assumptions(const Plan &plan) {
   const Model &model = *plan.request.model;
   std::vector<std::string> assumptions = {"speculative decoding", "served adapters"};
-  if (!model.towers.empty()) assumptions.emplace_back("many images or clips in one batch");
+  if (!model.towers.empty()) assumptions.emplace_back("many images at once");
   if (model.layers.empty()) assumptions.emplace_back("the KV cache");
   return assumptions;
 }

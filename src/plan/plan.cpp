@@ -148,8 +148,8 @@ class Planner {
     const int64_t short_bytes = -plan_.slack.bytes, weights = stage.group_bytes(LedgerGroup::weights);
     if (weights > stage.capacity_bytes) {
       return {"weights",
-              format("the weights take {} a device, and {} can use {}", format_gib(weights), engine_.title,
-                     format_gib(std::max<int64_t>(0, stage.capacity_bytes))),
+              format("a device's weights alone take {}, of the {} that {} can use", format_gib(weights),
+                     format_gib(std::max<int64_t>(0, stage.capacity_bytes)), engine_.title),
               short_bytes};
     }
     if (stage.overdraft_bytes > 0) {

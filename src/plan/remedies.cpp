@@ -262,7 +262,8 @@ class RemedyFinder {
     std::ranges::stable_sort(larger, {}, &Accelerator::usable_bytes);
     const int64_t count = std::min(std::ssize(topology_.layout_of(0).devices()), kCardsInAMachine);
     return std::ranges::any_of(larger, [&](const Accelerator *other) {
-      return offer(attempt(on(format("{}x{}", count, other->id))), format("Use {} {}", count, other->id));
+      return offer(attempt(on(format("{}x{}", count, other->id))),
+                   count > 1 ? format("Use {} {} cards", count, other->id) : format("Use one {}", other->id));
     });
   }
 

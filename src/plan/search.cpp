@@ -20,21 +20,22 @@ struct MeshOrder {
   int64_t machines;
   bool pipelines_inside_machine;
   int64_t ranks;
-  bool tp_crosses_machines;
+  bool layers_cross_machines;  // so that every layer waits for the network
   int64_t pp, dp;
-  bool expert_parallel;
+  bool has_unusual_experts;
   auto operator<=>(const MeshOrder &) const = default;
 };
 
-MeshOrder order_of(const Parallel &parallel, int64_t machines) {
+MeshOrder order_of(const Workload &workload, const Parallel &parallel, int64_t machines) {
   const int64_t each = parallel.ranks() / machines;
-  return {machines,
-          parallel.pp > 1 && each > parallel.tp,
-          parallel.ranks(),
-          each % parallel.tp != 0,
-          parallel.pp,
-          parallel.dp,
-          parallel.expert_parallel};
+  const bool shares_experts = workload.has_experts() && expert_ranks(workload.engine(), parallel) > parallel.tp;
+  return {.machines = machines,
+          .pipelines_inside_machine = parallel.pp > 1 && each > parallel.tp,
+          .ranks = parallel.ranks(),
+          .layers_cross_machines = tp_crosses_machines(parallel, machines) || (shares_experts && machines > 1),
+          .pp = parallel.pp,
+          .dp = parallel.dp,
+          .has_unusual_experts = parallel.expert_parallel != shares_experts};
 }
 
 // Every count to 64, then 32 to each doubling, so that a large cluster costs only a little more than a small one.
@@ -115,7 +116,11 @@ class MeshSearch {
   }
 
   void try_mesh(const Parallel &parallel, int64_t machines) {
-    const MeshOrder order = order_of(parallel, machines);
+    // Machines that we add are joined by a pipeline, if the model has one: tp over a network is too slow to offer.
+    if (pool_->copies > 1 && !pins_.tp && !pins_.pp && tp_crosses_machines(parallel, machines) &&
+        accepts_pp(*workload_, machines))
+      return;
+    const MeshOrder order = order_of(*workload_, parallel, machines);
     if (is_settled() && order >= best_order_) return;
     if (!accepts_machines(workload_->engine(), parallel, machines) || !accepts_experts(*workload_, parallel)) return;
 
