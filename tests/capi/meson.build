@@ -3,4 +3,5 @@ sources = files(
   'mesh_and_selection.cpp',
   'model.cpp',
   'place.cpp',
+  'plan.cpp',
 )

@@ -1,4 +1,8 @@
 # shellcheck shell=bash
 # Real configs, tool outputs and published measurements, from the reference folder beside the checkout.
-corpus() { "${ACCELPLAN_CORPUS:-../shared}/check" --excuse tests/corpus_excuses.txt "$@"; }
-step "corpus" corpus catalog models serving laws
+corpus() { "${ACCELPLAN_CORPUS:-../shared}/check" "$@"; }
+for suite in catalog select visible tensor triton mesh topology models serving speed recommend hostile; do
+  step "corpus $suite" corpus "$suite"
+done
+for seed in 1 2 3 4 5; do step "corpus place, seed $seed" corpus place --seed "$seed"; done
+for seed in 1 2 3; do step "corpus laws, seed $seed" corpus laws --seed "$seed"; done

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Every architecture against transformers. PyTorch is large, so it has an environment of its own.
+# Every architecture against transformers, and SGLang's sizing against its source.
+# PyTorch is large, so it has an environment of its own.
 python_environment .tools/oracle scripts/needs/oracle.pip
 PATH=$PWD/.tools/oracle/bin:$PATH
-pytest_step "transformers" tests/oracle
+pytest_step "oracles" tests/oracle
