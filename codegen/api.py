@@ -22,6 +22,7 @@ class Option:
     enum: str  # of a choice: "KvDtype"
     choices: tuple[str, ...]
     doc: str
+    zero_is_a_setting: bool  # 0 is allowed and is not the default, so it cannot stand for "not set"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Api:
     def members(self, owner: str) -> list[Function]:
         """What users call on a handle or an enum, or with "" on neither."""
         return [function for function in self.functions if function.owner == owner and not function.is_plumbing]
+
+    def is_for_one_thread(self, handle: str) -> bool:
+        """Whether some call changes the handle, and it has no lock of its own."""
+        changes = any(each.is_method and each.inputs[0].is_changed for each in self.members(handle))
+        return changes and "locks itself" not in self.handles[handle].doc
 
     def reworded(self, doc: str, name_of: Callable[[Function], str], null: str) -> str:
         """A C comment as another language says it."""
@@ -65,6 +71,7 @@ def load() -> Api:
             row.get("enum", ""),
             tuple(row.get("choices", ())),
             f"{row['help']} (default: {row['default']}).",
+            row.get("min", 1) <= 0 and row["default"] != "0",
         )
         for row in json.loads(OPTIONS.read_text(encoding="utf-8"))["options"]
     ]

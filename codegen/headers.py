@@ -39,6 +39,11 @@ class Value:
     nullable: bool = False  # NULL or -1 stands for "none" in an input, and for "unknown" in an output
     doc: str = ""
 
+    @property
+    def is_changed(self) -> bool:
+        """Whether it is an input handle that the call may change."""
+        return self.kind == "handle" and not self.c_parameters[0][0].startswith("const")
+
 
 @dataclass(frozen=True)
 class Function:

@@ -1,5 +1,6 @@
 # Each is <name>.cpp, built as bench_<name>.
 benchmark_names = [
+  'bindings',
   'checkpoints',
   'foundations',
   'placement',
