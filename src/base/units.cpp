@@ -61,7 +61,7 @@ std::string format_gib(int64_t bytes) { return format("{:.2f} GiB", static_cast<
 std::string format_count(int64_t count) {
   std::string text = format("{}", count);
   const int64_t first_digit = count < 0 ? 1 : 0;
-  for (int64_t at = std::ssize(text) - 3; at > first_digit; at -= 3) text.insert(static_cast<size_t>(at), ",");
+  for (int64_t at = std::ssize(text) - 3; at > first_digit; at -= 3) text.insert(text.begin() + at, ',');
   return text;
 }
 
