@@ -5,7 +5,7 @@ project(
   default_options: [
     'c_std=c11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'optimization=2',
     # Parsing the standard headers costs more than compiling our code, so each folder is built in a few batches.
-    'unity=on', 'unity_size=12',
+    'unity=on', 'unity_size=20',
   ],
 )
 
@@ -15,6 +15,9 @@ python = find_program('python3')
 
 # Designated initializers leave members at their defaults on purpose.
 add_project_arguments('-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections', language: 'cpp')
+
+# Code that no scheduler calls in a loop is optimized less, which saves a third of its build time.
+lightly_optimized = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
 # At run time the library needs only libc, libm and the C++ runtime: headers or static archives for the rest.
 json_dep = dependency('nlohmann_json', include_type: 'system')

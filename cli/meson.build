@@ -34,7 +34,7 @@ option_flags = custom_target(
 cli_parsers = static_library(
   'accelplan_cli_parsers', 'arguments.cpp', 'format.cpp', 'json.cpp',
   dependencies: [accelplan_dep, json_dep, fmt_dep, dependency('CLI11', include_type: 'system')],
-  override_options: ['unity=off'],
+  override_options: ['unity=off'] + lightly_optimized,
 )
 
 # Headers only: libcurl is loaded when a model comes from the Hub, so that other commands start without it.
@@ -45,6 +45,7 @@ accelplan_cli = executable(
   link_with: cli_parsers,
   link_args: '-Wl,--gc-sections',
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
+  override_options: lightly_optimized,
   install: true,
   install_rpath: '$ORIGIN' / import('fs').relative_to(
     get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),

@@ -10,12 +10,13 @@ core_parts = []
 foreach folder : folders
   sources = []
   subdir(folder)
-  core_parts += sources.length() == 0 ? [] : static_library(
+  core_parts += static_library(
     'accelplan_' + folder, sources, generated_headers,
     include_directories: core_include,
     implicit_include_directories: false,
     dependencies: [json_dep, fmt_dep, yaml_dep, xml_dep, system_deps],
     gnu_symbol_visibility: 'inlineshidden',
+    override_options: folder in ['options', 'catalog', 'topology', 'triton', 'launch'] ? lightly_optimized : [],
   )
 endforeach
 

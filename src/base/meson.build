@@ -17,4 +17,5 @@ core_parts += static_library(
   include_directories: core_include,
   dependencies: fmt_dep,
   gnu_symbol_visibility: 'inlineshidden',
+  override_options: lightly_optimized,
 )

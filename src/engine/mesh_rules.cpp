@@ -90,6 +90,12 @@ bool accepts_experts(const Workload &workload, const Parallel &parallel, std::st
   });
 }
 
+bool deals_experts_evenly(const Workload &workload, const Parallel &parallel) {
+  const int64_t ranks = expert_ranks(workload.engine(), parallel);
+  return workload.has_experts() && ranks > 1 &&
+         std::ranges::all_of(workload.model().blocks, [&](const Block &block) { return block.experts % ranks == 0; });
+}
+
 bool accepts_machines(const EngineProfile &engine, const Parallel &parallel, int64_t machines, std::string *why) {
   if (machines == 1 || parallel.dp == 1) return true;
   if (!engine.replicas_span_machines) return refuse_mesh(why, "{} keeps dp on one machine", engine.title);

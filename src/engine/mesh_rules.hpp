@@ -15,6 +15,9 @@ bool accepts_experts(const Workload &workload, const Parallel &parallel, std::st
 bool accepts_machines(const EngineProfile &engine, const Parallel &parallel, int64_t machines,
                       std::string *why = nullptr);
 
+// Some models insist on an even deal, so expert parallelism that the user has not asked for is always even.
+bool deals_experts_evenly(const Workload &workload, const Parallel &parallel);
+
 inline bool tp_crosses_machines(const Parallel &parallel, int64_t machines) {
   return parallel.ranks() / machines % parallel.tp != 0;
 }

@@ -125,8 +125,8 @@ class Planner {
     const DevicePool &pool = *std::ranges::max_element(hardware_.pools, {}, &DevicePool::rank_count);
     const Workload workload(model_, engine_, options_, pool.weakest.accelerator);
     // Dealing whole experts lifts the rules on their width, so an open choice is judged that way.
-    const Parallel pinned{options_.tp.value_or(1), options_.pp.value_or(1), options_.dp.value_or(1),
-                          options_.expert_parallel.value_or(workload.has_experts())};
+    Parallel pinned{options_.tp.value_or(1), options_.pp.value_or(1), options_.dp.value_or(1)};
+    pinned.expert_parallel = options_.expert_parallel.value_or(deals_experts_evenly(workload, pinned));
     const int64_t machines = pool.machines_for(pinned.ranks());
     std::string why;
     const bool legal = accepts_tp(workload, pinned.tp, &why) && accepts_pp(workload, pinned.pp, &why) &&

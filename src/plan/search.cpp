@@ -110,7 +110,8 @@ class MeshSearch {
         const int64_t dp = rest / pp;
         if (rest % pp != 0 || dp != pins_.dp.value_or(dp) || !is_useful_dp(dp) || !accepts_pp(*workload_, pp)) continue;
         try_mesh({tp, pp, dp, pins_.expert_parallel.value_or(false)}, machines);
-        if (!pins_.expert_parallel && workload_->has_experts() && tp * dp > 1) try_mesh({tp, pp, dp, true}, machines);
+        if (!pins_.expert_parallel && deals_experts_evenly(*workload_, {tp, pp, dp}))
+          try_mesh({tp, pp, dp, true}, machines);
       }
     }
   }

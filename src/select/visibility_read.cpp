@@ -176,12 +176,12 @@ class VisibilityReader {
     const Indices &left = result_.indices;
     Indices indices;
     for (const std::string_view item : items) {
-      std::optional<int64_t> position = item.size() > 1 && item.front() == '0' ? std::nullopt : unsigned_integer(item);
+      int64_t position = item.size() > 1 && item.front() == '0' ? -1 : unsigned_integer(item).value_or(-1);
       if (item.starts_with("GPU-")) {
         if (const Indices found = uuid_matches(left, item, false); !found.empty()) position = found.front();
       }
-      if (!position || *position >= std::ssize(left)) break;
-      const int64_t index = left[static_cast<size_t>(*position)];
+      if (position < 0 || position >= std::ssize(left)) break;
+      const int64_t index = left[static_cast<size_t>(position)];
       if (!holds_index(indices, index)) indices.push_back(index);
     }
     return indices;
