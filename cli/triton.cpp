@@ -60,8 +60,9 @@ void print_triton_model(const Json &model) {
   const std::string name = model["name"].text().empty() ? model["file"].shown() : model["name"].shown();
   std::string summary = valid ? styled(Style::green, "valid") : styled(Style::red, "not valid");
   if (model["backend"] || model["platform"]) {
-    summary += format(" ({}, batches of {}, nice {})", model["backend"].shown(model["platform"].shown()),
-                      std::max<int64_t>(model["max_batch_size"].integer(), 1), model["nice"].integer());
+    const int64_t batch = model["max_batch_size"].integer();
+    summary += format(" ({}, {}, nice {})", model["backend"].shown(model["platform"].shown()),
+                      batch > 0 ? format("batches of {}", batch) : "no batching", model["nice"].integer());
   }
   print_wrapped(styled(Style::bold, name) + ": ", summary);
   print_triton_tensors(model);

@@ -6,4 +6,5 @@ sources = files(
   'model.cpp',
   'parser.cpp',
   'repository.cpp',
+  'steps.cpp',
 )

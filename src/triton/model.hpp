@@ -70,6 +70,8 @@ void read_model(const Field &config, Model &model);
 // Triton's own checks of one model, and its instance groups on this many GPUs.
 void check_model(const Field &config, std::optional<int64_t> gpu_count, Model &model);
 void check_ensemble(const Field &config, Model &model);
+// The steps that can run from the ensemble's inputs, each after those that it waits for.
+std::vector<const Step *> steps_in_running_order(const Model &ensemble);
 // Each ensemble's steps against the other models.
 void check_steps(std::vector<Model> &repository);
 
