@@ -79,9 +79,18 @@ class YamlReader {
 
   [[noreturn]] void fail_syntax() const {
     if (parser_.error == YAML_MEMORY_ERROR || parser_.problem == nullptr) throw std::bad_alloc();
-    const bool at_tab = parser_.buffer.pointer != nullptr && *parser_.buffer.pointer == '\t';
     fail_at({file_, static_cast<int64_t>(parser_.problem_mark.line) + 1}, Status::parse, "syntax",
-            "this is not valid YAML: {}{}", parser_.problem, at_tab ? "; indent with spaces, not tabs" : "");
+            "this is not valid YAML: {}{}", parser_.problem, likely_cause());
+  }
+
+  // libyaml's messages do not name what a paste brings with it.
+  std::string_view likely_cause() const {
+    const int next = parser_.buffer.pointer != nullptr ? *parser_.buffer.pointer : 0;
+    if (next == '\t') return "; indent with spaces, not tabs";
+    if (next == '`') return "; leave out the Markdown code fence";
+    const std::string_view text(reinterpret_cast<const char *>(parser_.input.string.start),
+                                reinterpret_cast<const char *>(parser_.input.string.end));
+    return contains(text, "\u00a0") ? "; the file has a no-break space, which YAML does not take for a space" : "";
   }
 
   void add_scalar(const yaml_event_t &event) {

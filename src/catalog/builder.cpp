@@ -91,7 +91,13 @@ Accelerator &CatalogBuilder::add_accelerator(std::string_view id, std::optional<
          quote(id), kLargestMarketedGb, *marketed_gb);
   }
   const auto [place, is_new] = accelerator_indices_.emplace(loose_key(id), contents_.accelerators.size());
-  if (is_new) contents_.accelerators.push_back({.id = std::string(id)});
+  if (is_new) {
+    contents_.accelerators.push_back({.id = std::string(id)});
+    if (const Accelerator *hidden = base_ ? base_->find_accelerator(id) : nullptr) {
+      add_warning(format("{} is now a new card, and no longer means {}; to change that one, write its id", quote(id),
+                         hidden->id));
+    }
+  }
   if (marketed_gb) resize(place->second, *marketed_gb);
   return contents_.accelerators[place->second];
 }

@@ -175,6 +175,17 @@ class OverlayReader {
     if (!field || *field < kMiB || *field > kLargestFigure) node.fail_expected("bytes, or a size such as 79.19GiB");
   }
 
+  // A new word may be right, but no rule applies to it.
+  void settle_word(Node given, Accelerator &card, std::string Accelerator::*field) {
+    const auto built_in = Catalog::built_in()->accelerators();
+    if (!given || respell(card.*field, built_in, field)) return;
+    std::set<std::string_view> words;
+    for (const Accelerator &other : built_in) words.insert(other.*field);
+    const std::string detail = format("no built-in card has the {} {}{}", given.key(), quote(card.*field),
+                                      did_you_mean(card.*field, std::vector(words.begin(), words.end())));
+    builder_.add_warning(Error(Status::parse, "bad_value", detail, given.location()).what());
+  }
+
   void read_accelerator(Node entry) {
     if (!entry.is(NodeKind::object)) entry.fail_expected("an object with a name and memory");
     const Node id = either_key(entry, "id", "name"), memory = either_key(entry, "memory_gb", "memory");
@@ -189,10 +200,14 @@ class OverlayReader {
     if (entry["usable_bytes"]) card.usable_is_estimate = false;
     read_fields(entry, {"id", "name", "memory_gb", "memory", "pci_device_ids", "mig_profiles", "names"},
                 [&](const auto &visit) { visit_accelerator_fields(card, visit); });
-    const auto built_in = Catalog::built_in()->accelerators();
-    respell(card.vendor, built_in, &Accelerator::vendor);
-    respell(card.kind, built_in, &Accelerator::kind);
+    settle_word(entry["vendor"], card, &Accelerator::vendor);
+    settle_word(entry["kind"], card, &Accelerator::kind);
+    settle_word(entry["link_type"], card, &Accelerator::link_type);
     if (entry["target"]) settle_target(card, entry["target"]);
+    if (!is_saved_form_ && (card.kind == "GPU" || card.vendor == "NVIDIA" || card.vendor == "AMD")) {
+      card.cores = card.cores.value_or(1);
+      card.workers = card.workers.value_or(1);
+    }
     if (!entry["usable_bytes"] && (!had_size || card.driver_total_bytes != old_total)) {
       estimate_usable_bytes(card);
     }
