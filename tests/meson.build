@@ -17,7 +17,7 @@ foreach suite : folders + ['probe', 'capi']
     test(suite, executable(
       'test_' + suite, sources,
       link_with: test_main,
-      dependencies: [boost_test_dep, suite == 'capi' ? [accelplan_dep, system_deps] : core_dep],
+      dependencies: [boost_test_dep, suite == 'capi' ? [accelplan_dep, json_dep, system_deps] : core_dep],
       override_options: ['optimization=0'],
     ))
   endif

@@ -3,6 +3,7 @@ benchmark_names = [
   'bindings',
   'checkpoints',
   'foundations',
+  'lookups',
   'placement',
   'plan',
 ]

@@ -1,4 +1,5 @@
 sources = files(
+  'catalog_and_tensor.cpp',
   'checkpoint.cpp',
   'mesh_and_selection.cpp',
   'model.cpp',

@@ -1,22 +1,9 @@
-#include <atomic>
+#include "../allocations.hpp"
+
 #include <boost/test/unit_test.hpp>
-#include <cstdlib>
 
 #include "hardware.hpp"
 #include "place/cluster.hpp"
-
-namespace {
-std::atomic<int64_t> allocation_count = 0;
-}
-
-// Not inlined, so that the compiler never sees free() meet new.
-[[gnu::noinline]] void *operator new(size_t size) {
-  ++allocation_count;
-  if (void *memory = std::malloc(size + 1)) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void *memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void *memory, size_t /*size*/) noexcept { std::free(memory); }
 
 using namespace accelplan;
 
