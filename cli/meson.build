@@ -3,6 +3,7 @@ cli_sources = files(
   'catalog_source.cpp',
   'commands.cpp',
   'hardware.cpp',
+  'html.cpp',
   'hub.cpp',
   'hub_http.cpp',
   'hub_repository.cpp',
@@ -10,6 +11,7 @@ cli_sources = files(
   'select.cpp',
   'model.cpp',
   'model_source.cpp',
+  'output_file.cpp',
   'plan.cpp',
   'plan_screen.cpp',
   'presets.cpp',
@@ -30,6 +32,21 @@ option_flags = custom_target(
   command: [options_generator, 'flags', '@INPUT@', '@OUTPUT@'],
 )
 
+html_page = custom_target(
+  input: files(
+    'page/page.html',
+    'page/page.css',
+    'page/elements.js',
+    'page/chart.js',
+    'page/ledger.js',
+    'page/mesh.js',
+    'page/plan.js',
+    'page/recommendation.js',
+  ),
+  output: 'page.inc',
+  command: [python, '-B', files('../codegen/page.py'), '@OUTPUT@', '@INPUT@'],
+)
+
 # CLI11, fmt and nlohmann_json are slow to compile, so the one file that holds each stays out of the batches.
 cli_parsers = static_library(
   'accelplan_cli_parsers', 'arguments.cpp', 'format.cpp', 'json.cpp',
@@ -41,7 +58,7 @@ cli_parsers = static_library(
 curl_dep = dependency('libcurl', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 
 accelplan_cli = executable(
-  'accelplan', 'main.cpp', cli_sources, option_flags,
+  'accelplan', 'main.cpp', cli_sources, option_flags, html_page,
   link_with: cli_parsers,
   link_args: '-Wl,--gc-sections',
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "hardware.hpp"
+#include "html.hpp"
 #include "model_source.hpp"
 #include "plan_screen.hpp"
 #include "terminal.hpp"
@@ -9,7 +10,7 @@ namespace cli {
 namespace {
 
 std::vector<Flag> plan_flags() {
-  return concatenated({model_flags(), hardware_flags(), option_flags({"plan", "serving", "hardware"})});
+  return concatenated({model_flags(), hardware_flags(), option_flags({"plan", "serving", "hardware"}), {kHtmlFlag}});
 }
 
 int run_plan(const Arguments &arguments) {
@@ -21,6 +22,7 @@ int run_plan(const Arguments &arguments) {
   const auto topology = load_topology(arguments);
   const auto plan = create(accelplan_plan_free, accelplan_plan_create, model.get(), topology.get(), options.get());
   const std::string json = string_from(accelplan_plan_to_json, plan.get());
+  if (const auto path = arguments.text("html")) write_plan_page(*path, json, topology.get());
   if (arguments.is_on("json")) {
     print("{}\n", json);
   } else {

@@ -2,6 +2,7 @@
 
 #include "catalog_source.hpp"
 #include "commands.hpp"
+#include "html.hpp"
 #include "model_source.hpp"
 #include "plan_screen.hpp"
 #include "terminal.hpp"
@@ -16,6 +17,7 @@ std::vector<Flag> recommend_flags() {
       concatenated({model_flags(), {kCatalogFlag}, option_flags({"recommend", "plan", "serving", "hardware"})});
   std::erase_if(flags, [](const Flag &flag) { return flag.name == "devices" || flag.name == "env"; });
   flags.push_back({"all", "", "List every choice, not only the cheapest of each kind"});
+  flags.push_back(kHtmlFlag);
   return flags;
 }
 
@@ -93,6 +95,7 @@ int run_recommend(const Arguments &arguments) {
   const auto result =
       create(accelplan_recommendation_free, accelplan_recommendation_create, model.get(), catalog.get(), options.get());
   const std::string json = string_from(accelplan_recommendation_to_json, result.get());
+  if (const auto path = arguments.text("html")) write_recommendation_page(*path, json, catalog.get());
   if (arguments.is_on("json")) {
     print("{}\n", json);
   } else {

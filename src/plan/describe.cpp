@@ -140,6 +140,7 @@ void write_alternative(JsonWriter &json, const Alternative &alternative) {
     write_parallel(json, alternative.plan.parallel());
     json.field("max_concurrency", rounded(alternative.plan.concurrency_at(alternative.plan.context), 100));
     write_speed(json, speed_of(alternative.plan));
+    json.field("usd_per_hour", price_of(alternative.plan));
   });
 }
 
