@@ -20,10 +20,36 @@ add_project_arguments('-Wno-missing-field-initializers', '-ffunction-sections', 
 lightly_optimized = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
 # At run time the library needs only libc, libm and the C++ runtime: headers or static archives for the rest.
-json_dep = dependency('nlohmann_json', include_type: 'system')
-fmt_dep = dependency('fmt', include_type: 'system').partial_dependency(includes: true)
-yaml_dep = dependency('yaml-0.1', static: true, include_type: 'system')
-xml_dep = dependency('pugixml', static: true, include_type: 'system')
+# What the system lacks comes from subprojects/. Each is listed with Debian's package for it.
+packages = {
+  'nlohmann_json': 'nlohmann-json3-dev',
+  'fmt': 'libfmt-dev',
+  'yaml-0.1': 'libyaml-dev',
+  'pugixml': 'libpugixml-dev',
+}
+if get_option('cli')
+  packages += {'CLI11': 'libcli11-dev', 'libcurl': 'libcurl4-openssl-dev'}
+endif
+found = {}
+missing = []
+foreach name, package : packages
+  each = dependency(
+    name,
+    static: name in ['yaml-0.1', 'pugixml'], include_type: 'system', required: false, allow_fallback: true,
+  )
+  found += {name: each}
+  missing += each.found() ? [] : package
+endforeach
+if missing.length() > 0
+  error(
+    'Some dependencies are not installed, and could not be downloaded. On Debian or Ubuntu, run:\n\n' +
+    '  sudo apt-get install pkg-config ' + ' '.join(missing) + '\n',
+  )
+endif
+json_dep = found['nlohmann_json']
+fmt_dep = found['fmt'].partial_dependency(includes: true)
+yaml_dep = found['yaml-0.1']
+xml_dep = found['pugixml']
 system_deps = [dependency('threads'), dependency('dl')]
 
 subdir('include')

@@ -52,10 +52,13 @@ cli_parsers = static_library(
   'accelplan_cli_parsers', 'arguments.cpp', 'format.cpp', 'json.cpp',
   dependencies: [accelplan_dep, json_dep, fmt_dep, dependency('CLI11', include_type: 'system')],
   override_options: ['unity=off'] + lightly_optimized,
+  include_directories: public_include,
+  dependencies: [json_dep, fmt_dep, found['CLI11']],
+  override_options: ['unity=off'],
 )
 
 # Headers only: libcurl is loaded when a model comes from the Hub, so that other commands start without it.
-curl_dep = dependency('libcurl', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+curl_dep = found['libcurl'].partial_dependency(compile_args: true, includes: true)
 
 accelplan_cli = executable(
   'accelplan', 'main.cpp', cli_sources, option_flags, html_page,
@@ -64,6 +67,7 @@ accelplan_cli = executable(
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
   override_options: lightly_optimized,
   install: true,
+  install: not get_option('python'),  # The Python package has its own.
   install_rpath: '$ORIGIN' / import('fs').relative_to(
     get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),
   ),

@@ -1,0 +1,38 @@
+package org.accelplan;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.function.LongConsumer;
+
+/** Owns a native object. Threads may share one. If it is never closed, the collector frees the object. */
+public abstract class Handle implements AutoCloseable {
+  private static final Cleaner CLEANER = Cleaner.create();
+
+  private final Lease lease;
+  private final Cleaner.Cleanable ownership;
+  private volatile boolean closed;
+
+  Handle(long pointer, LongConsumer free) {
+    lease = new Lease(pointer, free);
+    ownership = CLEANER.register(this, lease::close);
+  }
+
+  /** Keeps the object alive for one call. For a null handle the library gets NULL, and says if it needed one. */
+  static Lease lease(Handle handle) {
+    if (handle == null) {
+      return Lease.NONE;
+    }
+    if (handle.closed || !handle.lease.join()) {
+      throw AccelplanException.invalid("closed", "this " + handle.getClass().getSimpleName() + " is closed");
+    }
+    Reference.reachabilityFence(handle);
+    return handle.lease;
+  }
+
+  /** Frees the object now, or when the calls that other threads have begun return. Closing twice is harmless. */
+  @Override
+  public final void close() {
+    closed = true;
+    ownership.clean();
+  }
+}

@@ -1,0 +1,25 @@
+"""Plans how a model fits on accelerators: in which mesh, on which devices, and with how many bytes on each.
+
+>>> plan("llama-3.1-70b", on="p5.48xlarge", context="32k").fits
+True
+"""
+
+from . import _api
+from ._api import *  # noqa: F403
+from ._conveniences import mesh as mesh
+from ._conveniences import model as model
+from ._conveniences import plan as plan
+from ._conveniences import recommend as recommend
+from ._conveniences import topology as topology
+from ._enums import *  # noqa: F403
+from ._errors import Error as Error
+from ._errors import FileError as FileError
+from ._errors import InvalidArgumentError as InvalidArgumentError
+from ._errors import LimitError as LimitError
+from ._errors import NotFoundError as NotFoundError
+from ._errors import ParseError as ParseError
+from ._errors import UnavailableError as UnavailableError
+from ._errors import UnsupportedError as UnsupportedError
+from ._option_types import Options as Options
+
+__version__ = _api.version()

@@ -1,0 +1,52 @@
+"""What the Python and Java facades decide alike."""
+
+from api import Api
+from headers import Function, Value
+from schemas import Field
+
+# Lists that most calls leave empty.
+USUALLY_EMPTY = {"required_ids", "required_uuids", "settings", "values", "domains", "axis_names"}
+
+
+def has_default(function: Function, value: Value) -> bool:
+    if value.kind == "bool":
+        return not function.name.startswith("set_")
+    return value.nullable or value.name in USUALLY_EMPTY
+
+
+def arguments(function: Function) -> tuple[Value, ...]:
+    """The inputs, less the object that a method is called on."""
+    return function.inputs[function.is_method :]
+
+
+def member_name(model: Api, function: Function) -> str:
+    """Both languages' enums have a `name` of their own."""
+    return "label" if function.owner in model.enums and function.name == "name" else function.name
+
+
+def record_method_name(function: Function) -> str:
+    """What the twin of a JSON function that gives a record is called: "instance_to_json" has "describe_instance"."""
+    return ("describe_" + function.name.removesuffix("to_json")).rstrip("_")
+
+
+def is_builder(owner: str) -> bool:
+    return owner.endswith("_builder")
+
+
+def is_immutable(model: Api, owner: str) -> bool:
+    return not any(
+        f.is_method and f.inputs[0].c_parameters[0][0] == f"accelplan_{owner} *" for f in model.members(owner)
+    )
+
+
+def keeps_record(model: Api, function: Function) -> bool:
+    """Whether it describes an object that never changes, so that the record is decoded once."""
+    return function.name == "to_json" and not arguments(function) and is_immutable(model, function.owner)
+
+
+def record_fields(model: Api, owner: str) -> list[Field]:
+    """The fields of an object's record that no typed call gives. The object offers them as its own."""
+    members = model.members(owner)
+    taken = {"schema", *(function.name for function in members)}
+    records = [model.records[model.schema_titles[f.schema]] for f in members if keeps_record(model, f)]
+    return [field for record in records for field in record.fields if field.name not in taken]

@@ -1,0 +1,152 @@
+"""The Java methods of one C function."""
+
+import facade
+from api import camel
+from headers import Function, Value
+from java_records import PACKAGE, decoder_name
+from java_source import MODEL, OPTIONALS, block, identifier, javadoc, optional
+
+TYPES = {
+    "bool": "boolean",
+    "int32": "int",
+    "int64": "long",
+    "double": "double",
+    "path": "Path",
+    "bytes": "byte[]",
+    "ints": "long[]",
+    "texts": "List<String>",
+}
+DEFAULTS = {"bool": "false", "ints": "new long[0]", "texts": "List.of()"}
+CELLS = {"double": "new double[1]", "text": "new byte[1][]", "owned_text": "new byte[1][]"}
+
+
+def plain_type(value: Value) -> str:
+    return camel(value.target) or TYPES.get(value.kind, "String")
+
+
+def is_optional_number(value: Value) -> bool:
+    return value.nullable and plain_type(value) in OPTIONALS
+
+
+def input_type(value: Value) -> str:
+    return optional(plain_type(value)) if is_optional_number(value) else plain_type(value)
+
+
+def output_type(value: Value) -> str:
+    return optional(plain_type(value)) if value.nullable else plain_type(value)
+
+
+def default(value: Value) -> str:
+    return f"{input_type(value)}.empty()" if is_optional_number(value) else DEFAULTS.get(value.kind, "null")
+
+
+def passed(value: Value, name: str) -> str:
+    if value.kind == "handle":
+        return f"{identifier(value.name)}Lease.pointer"
+    if value.kind == "enum":
+        return f"{name}.number()"
+    if value.kind in ("text", "path", "texts"):
+        return f"Values.bytes({name})"
+    return f"{name}.orElse(-1)" if is_optional_number(value) else name
+
+
+def received(value: Value, raw: str, in_cell: bool) -> str:
+    name = plain_type(value)
+    if is_optional_number(value):
+        return f"Values.known{name.title()}({raw})"
+    if name == "String":
+        return f"Optional.ofNullable(Values.text({raw}))" if value.nullable else f"Values.text({raw})"
+    forms = {"handle": f"new {name}({raw})", "enum": f"{name}.of({raw})"}
+    return (forms | ({"bool": f"{raw} != 0", "int32": f"(int) {raw}"} if in_cell else {})).get(value.kind, raw)
+
+
+def tuple_name(function: Function) -> str:
+    return camel(function.name) + "Values"
+
+
+def is_chained(function: Function) -> bool:
+    return not function.outputs and facade.is_builder(function.owner)
+
+
+def return_type(function: Function) -> str:
+    if len(function.outputs) > 1:
+        return tuple_name(function)
+    if is_chained(function):
+        return camel(function.owner)
+    return output_type(function.outputs[0]) if function.outputs else "void"
+
+
+def statements(function: Function, inputs: list[str]) -> list[str]:
+    if not function.can_fail:
+        return [f"return {received(function.outputs[0], f'Raw.{function.c_name}({comma(inputs)})', False)};"]
+    lines, results, array = [], [], ""
+    for value in function.outputs:
+        cell = f"out{camel(value.name)}"
+        if value.kind == "ints":
+            array = cell
+        else:
+            lines.append(f"var {cell} = {CELLS.get(value.kind, 'new long[1]')};")
+        inputs = [*inputs, "counted" if value.kind == "ints" else cell]
+        results.append(cell if value.kind == "ints" else received(value, f"{cell}[0]", True))
+    call = f"Raw.{function.c_name}({comma(inputs)})"
+    lines.append(f"var {array} = Values.filled(counted -> {call});" if array else f"AccelplanException.check({call});")
+    if len(results) > 1:
+        results = [f"new {tuple_name(function)}({comma(results)})"]
+    return lines + [f"return {result};" for result in (["this"] if is_chained(function) else results)]
+
+
+def comma(items: list[str]) -> str:
+    return ", ".join(items)
+
+
+def body(function: Function) -> list[str]:
+    names = ["this"] * function.is_method + [identifier(value.name) for value in facade.arguments(function)]
+    inputs = list(zip(function.inputs, names, strict=True))
+    lines = statements(function, [passed(value, name) for value, name in inputs])
+    leases = [
+        f"Lease {identifier(value.name)}Lease = {'Options' if value.target == 'options' else 'Handle'}.lease({name})"
+        for value, name in inputs
+        if value.kind == "handle"
+    ]
+    return block(f"try ({'; '.join(leases)})", lines) if leases else lines
+
+
+def overloads(function: Function, name: str, returns: str, lines: list[str]) -> list[str]:
+    """The method, and one without the arguments that have defaults."""
+    every = facade.arguments(function)
+    needed = tuple(value for value in every if not facade.has_default(function, value))
+    locks = function.is_method and facade.is_builder(function.owner)
+
+    def method(values: tuple[Value, ...], lines: list[str]) -> list[str]:
+        parameters = comma([f"{input_type(value)} {identifier(value.name)}" for value in values])
+        docs = {identifier(v.name): f"{'Optional. ' * v.nullable}{v.doc}" for v in values}
+        modifiers = "public " + "static " * (not function.is_method) + "synchronized " * locks
+        return ["", *javadoc(function.doc, docs), *block(f"{modifiers}{returns} {name}({parameters})", lines)]
+
+    if needed == every:
+        return method(every, lines)
+    call = f"{name}({comma([identifier(value.name) if value in needed else default(value) for value in every])});"
+    return method(every, lines) + method(needed, ["return " * (returns != "void") + call])
+
+
+def record_method(function: Function) -> list[str]:
+    title, name = MODEL.schema_titles[function.schema], identifier(facade.record_method_name(function))
+    text = f"{identifier(function.name)}({comma([identifier(value.name) for value in facade.arguments(function)])})"
+    record = f"Decoders.{decoder_name(title)}(Json.parse({text}))"
+    if not facade.keeps_record(MODEL, function):
+        return overloads(function, name, f"{PACKAGE}.{title}", [f"return {record};"])
+    kept = ["Handle.lease(this).close();", *block("if (record == null)", [f"record = {record};"]), "return record;"]
+    return ["", f"private volatile {PACKAGE}.{title} record;", *overloads(function, name, f"{PACKAGE}.{title}", kept)]
+
+
+def members(function: Function) -> list[str]:
+    lines = []
+    if len(function.outputs) > 1:
+        components = comma([f"{output_type(value)} {identifier(value.name)}" for value in function.outputs])
+        docs = {
+            identifier(value.name): MODEL.reworded(value.doc, lambda f: f.name, "empty") for value in function.outputs
+        }
+        lines += ["", *javadoc(f"What {identifier(function.name)}() gives.", docs)]
+        lines.append(f"public record {tuple_name(function)}({components}) {{}}")
+    lines += overloads(function, identifier(facade.member_name(MODEL, function)), return_type(function), body(function))
+    return lines + (record_method(function) if function.schema else [])
