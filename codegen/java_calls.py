@@ -47,6 +47,8 @@ def passed(value: Value, name: str) -> str:
         return f"{name}.number()"
     if value.kind in ("text", "path", "texts"):
         return f"Values.bytes({name})"
+    if value.kind in ("ints", "bytes"):
+        return f'Objects.requireNonNull({name}, "{name}")'
     return f"{name}.orElse(-1)" if is_optional_number(value) else name
 
 

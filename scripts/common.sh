@@ -40,3 +40,15 @@ python_environment() {
   "$dir/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" "$@" >&2 || return
   cp "$requirements" "$stamp"
 }
+
+# install_wheel BUILD SITE: builds the wheel from the objects in the Meson folder BUILD, and installs it into SITE.
+install_wheel() {
+  local dir=$root/$1 level status
+  level=$(meson introspect "$dir" --buildoptions |
+    python -c 'import json, sys; print(*(o["value"] for o in json.load(sys.stdin) if o["name"] == "optimization"))')
+  pip install --quiet --disable-pip-version-check --no-build-isolation --upgrade --target "$2" "$root" \
+    --config-settings=build-dir="$dir" --config-settings=setup-args=-Doptimization="$level"
+  status=$?
+  meson configure "$dir" -Dpython=false >/dev/null
+  return "$status"
+}

@@ -37,7 +37,6 @@ class Copy {
   }
 
   bool read(JNIEnv *java, jlongArray array) {
-    if (array == nullptr) return true;
     if (!allocate(java, java->GetArrayLength(array))) return false;
     java->GetLongArrayRegion(array, 0, count, items);
     return true;

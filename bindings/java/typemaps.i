@@ -28,7 +28,7 @@ using namespace crossing;
 
 %java_type(jbyteArray, byte[], const char *, const char *TEXT, const char *PATH)
 %typemap(out) const char * "$result = byte_array(jenv, $1);"
-%typemap(in) const char *TEXT, const char *PATH (Copy<char> copy) %{
+%typemap(in) const char *TEXT (Copy<char> copy), const char *PATH (Copy<char> copy) %{
   if (!copy.read(jenv, $input)) return $null;
   $1 = copy.items;
 %}

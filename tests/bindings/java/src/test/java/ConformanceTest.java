@@ -1,0 +1,158 @@
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.google.gson.*;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.*;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.accelplan.*;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs tests/bindings/conformance.json; the README beside it says what each call does. */
+class ConformanceTest {
+  private static final OptionalLong NONE = OptionalLong.empty();
+
+  @TempDir Path folder;
+  private JsonObject given;
+
+  @TestFactory
+  Stream<DynamicTest> cases() throws IOException {
+    String cases = Files.readString(Path.of(System.getProperty("checkout"), "tests/bindings/conformance.json"));
+    return JsonParser.parseString(cases).getAsJsonArray().asList().stream()
+        .map(JsonElement::getAsJsonObject)
+        .map(each -> DynamicTest.dynamicTest(each.get("why").getAsString(), () -> check(each)));
+  }
+
+  private void check(JsonObject each) throws IOException {
+    given = each;
+    Map<String, Object> found;
+    try {
+      found = call();
+    } catch (AccelplanException e) {
+      found = Map.of("status", e.status().label(), "reason", e.reason(), "line", e.line(), "mentions", e.getMessage());
+    }
+    for (var expected : each.getAsJsonObject("expect").entrySet()) {
+      String key = expected.getKey();
+      String context = text("why") + ": " + key + " in " + found;
+      assertTrue(found.containsKey(key), context);
+      if (key.equals("mentions")) {
+        assertTrue(found.get(key).toString().contains(expected.getValue().getAsString()), context);
+      } else {
+        // As text, because Gson compares numbers as doubles.
+        assertEquals(expected.getValue().toString(), new Gson().toJsonTree(plain(found.get(key))).toString(), context);
+      }
+    }
+  }
+
+  private static Object plain(Object value) {
+    if (value instanceof OptionalInt number) return number.isPresent() ? number.getAsInt() : null;
+    if (value instanceof OptionalLong number) return number.isPresent() ? number.getAsLong() : null;
+    if (value instanceof OptionalDouble number) return number.isPresent() ? number.getAsDouble() : null;
+    return value instanceof Optional<?> optional ? optional.orElse(null) : value;
+  }
+
+  private String text(String key) {
+    return given.has(key) ? given.get(key).getAsString() : null;
+  }
+
+  private long number(String key) {
+    return given.get(key).getAsLong();
+  }
+
+  private long[] numbers(String key) {
+    return given.getAsJsonArray(key).asList().stream().mapToLong(JsonElement::getAsLong).toArray();
+  }
+
+  private List<String> texts(String key) {
+    return given.getAsJsonArray(key).asList().stream().map(JsonElement::getAsString).toList();
+  }
+
+  private Options options() {
+    OptionsBuilder builder = Options.builder();
+    given.getAsJsonObject("options").asMap().forEach((flag, value) -> builder.set(flag, value.getAsString()));
+    return builder.build();
+  }
+
+  // Nothing here is closed: that is left to the collector.
+  private Map<String, Object> call() throws IOException {
+    switch (text("call")) {
+      case "tensor": {
+        DataType type = DataType.fromName(text("type"));
+        return Map.of("name", type.label(), "bytes", Accelplan.tensorBytes(type, numbers("dims")),
+            "text", Accelplan.tensorDimsToText(numbers("dims"), 0));
+      }
+      case "instance": {
+        String name = text("name");
+        Catalog catalog = given.has("catalog")
+            ? Catalog.fromBuffer(text("catalog").getBytes(StandardCharsets.UTF_8)) : Catalog.create();
+        return Map.of("accelerator", catalog.instanceAccelerator(name), "devices", catalog.instanceDevices(name),
+            "workers", catalog.instanceWorkers(name), "usd_per_hour", catalog.instanceUsdPerHour(name),
+            "vcpus", catalog.describeInstance(name).vcpus());
+      }
+      case "accelerator": {
+        Catalog catalog = Catalog.create();
+        return Map.of("id", catalog.acceleratorId(text("name")),
+            "platform_name", catalog.acceleratorPlatformName(text("name"), text("platform")));
+      }
+      case "select": {
+        Selection selection = Selection.fromText(text("spec"), OptionalLong.of(number("cuda_count")), NONE, false);
+        return Map.of("ids", selection.ids(), "root", selection.root());
+      }
+      case "visible": {
+        Selection selection = Selection.create(Planner.topology(text("on")), text("spec"), texts("settings"));
+        return Map.of("ids", selection.ids(), "physical", selection.physical(),
+            "child", selection.env().orElseThrow().get("CUDA_VISIBLE_DEVICES"));
+      }
+      case "mesh": {
+        Mesh mesh = Mesh.create(text("name"), numbers("sizes"), new long[0], texts("axis_names"));
+        return Map.of("name", mesh.name(), "last_axis", mesh.axisName(-1),
+            "group", mesh.group(text("axes"), number("id")), "coordinates", mesh.coordinates(number("id")));
+      }
+      case "topology": {
+        Path file = folder.resolve(text("file"));
+        if (given.has("text")) Files.writeString(file, text("text"));
+        Topology topology = Topology.fromPath(file);
+        return Map.of("devices", topology.deviceCount(), "machine", topology.machineName(0),
+            "recorded_machine", topology.machines().get(0).name(), "uuid", topology.deviceUuid(0),
+            "link", topology.link(0, 1).type().label(), "lanes", topology.link(0, 1).lanes());
+      }
+      case "place": {
+        var placed = Planner.topology(text("on")).place(number("count"), NONE, NONE, numbers("free"), numbers("required"));
+        return Map.of("ids", placed.ids(), "optimal", placed.optimal(),
+            "has_bottleneck", placed.bottleneckBytesPerS().isPresent());
+      }
+      case "cluster": {
+        Cluster cluster = Cluster.create(Planner.topology(text("on")));
+        List<Boolean> claimed = new ArrayList<>();
+        for (String name : texts("names")) claimed.add(cluster.claim(name, numbers("counts")[claimed.size()]));
+        int free = cluster.freeDevices().length;
+        cluster.release(texts("names").get(0));
+        return Map.of("claimed", claimed, "free", free, "free_after_release", cluster.freeDevices().length);
+      }
+      case "model": {
+        Model model = Model.fromName(text("name"));
+        return Map.of("parameters", model.parameters(), "weight_bytes", model.weightBytes(),
+            "kv_bytes_per_token", model.kvBytesPerToken(), "max_context", model.maxContext());
+      }
+      case "plan": {
+        Plan plan = Planner.plan(text("model"), text("on"), options());
+        return Map.of("fits", plan.fits(), "reason", plan.reason(), "tp", plan.tp(), "pp", plan.pp(),
+            "context", plan.context(), "devices", plan.devices(), "weights_bytes", plan.memoryBytes(MemoryKind.WEIGHTS),
+            "recorded_weights_bytes", plan.memory().weightsBytes());
+      }
+      case "recommend": {
+        Recommendation best = Planner.recommend(text("model"), options());
+        return Map.of("instances", LongStream.range(0, best.count()).mapToObj(best::instance).toList(),
+            "first_fits", best.plan(0).fits());
+      }
+      default:
+        throw new AssertionError("no runner for " + text("call"));
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.*;
+
+import com.google.gson.JsonParser;
+import java.io.*;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.*;
+import java.util.jar.JarFile;
+import java.util.regex.Pattern;
+import org.accelplan.*;
+import org.junit.jupiter.api.Test;
+
+/** The installed jar: what it covers, and what is particular to Java. */
+class JarTest {
+  private static final Path CHECKOUT = Path.of(System.getProperty("checkout"));
+
+  private static String bare(String name) {
+    return name.replaceAll("[-_]", "").toLowerCase(Locale.ROOT);
+  }
+
+  private static List<String> found(String pattern, String text) {
+    return Pattern.compile(pattern).matcher(text).results().map(each -> each.group(1)).toList();
+  }
+
+  private static List<Class<?>> publicClasses() throws Exception {
+    List<Class<?>> classes = new ArrayList<>();
+    try (JarFile jar = new JarFile(new File(Plan.class.getProtectionDomain().getCodeSource().getLocation().toURI()))) {
+      for (var entry : Collections.list(jar.entries())) {
+        if (entry.getName().endsWith(".class")) {
+          classes.add(Class.forName(entry.getName().replace(".class", "").replace('/', '.')));
+        }
+      }
+    }
+    classes.removeIf(each -> !Modifier.isPublic(each.getModifiers()));
+    return classes;
+  }
+
+  @Test
+  void everyExportedFunctionIsOffered() throws Exception {
+    Set<String> offered = new HashSet<>();
+    for (Class<?> each : publicClasses()) {
+      assertFalse(each.getName().matches(".*(Raw|SWIG).*"), each.getName());
+      for (Method method : each.getMethods()) {
+        String name = Map.of("close", "free", "label", "name").getOrDefault(method.getName(), method.getName());
+        if (method.getDeclaringClass().getPackage() == Plan.class.getPackage()) {
+          offered.add(bare((each == Accelplan.class ? "" : each.getSimpleName()) + name));
+        }
+      }
+    }
+    Process nm = new ProcessBuilder("nm", "-D", CHECKOUT.resolve("build/capi/libaccelplan.so").toString()).start();
+    Set<String> missing = new TreeSet<>(found(" T accelplan_(\\w+)", new String(nm.getInputStream().readAllBytes(), UTF_8)));
+    missing.removeIf(name -> offered.contains(bare(name)));
+    // AccelplanException, Options and String stand for these.
+    assertEquals(
+        Set.of("error_status", "error_reason", "error_message", "error_file", "error_line", "error_free",
+            "options_create", "options_set", "options_free", "string_free"),
+        missing);
+  }
+
+  @Test
+  void everyOptionHasASetter() throws IOException {
+    var setters = Arrays.stream(OptionsBuilder.class.getMethods()).map(each -> bare(each.getName())).toList();
+    var table = JsonParser.parseString(Files.readString(CHECKOUT.resolve("data/options.json"))).getAsJsonObject();
+    for (var option : table.getAsJsonArray("options")) {
+      assertTrue(setters.contains(bare(option.getAsJsonObject().get("name").getAsString())), option.toString());
+    }
+  }
+
+  @Test
+  void theManualsExamplePrintsWhatItsCommentsSay() throws IOException {
+    PrintStream original = System.out;
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    System.setOut(new PrintStream(printed, true, UTF_8));
+    try {
+      Example.main(new String[0]);
+    } finally {
+      System.setOut(original);
+    }
+    String page = Files.readString(CHECKOUT.resolve("docs/java.md"));
+    assertEquals(found("println.*; // (.*)", page), printed.toString(UTF_8).lines().toList());
+  }
+
+  @Test
+  void typedOptionsMeanWhatTheirFlagsDo() {
+    Options typed =
+        Options.builder().reserve(1L << 31).eager(true).utilization(0.5).kvDtype(KvDtype.FP8).context(4096).build();
+    Options text = Options.builder().set("reserve", "2GiB").set("eager", "true").set("utilization", "0.5")
+        .set("kv-dtype", "fp8").context("4k").build();
+    try (Plan one = Planner.plan("llama-3.1-8b", "H100_SXM", typed);
+        Plan other = Planner.plan("llama-3.1-8b", "H100_SXM", text)) {
+      assertEquals(other.describe(), one.describe());
+    }
+  }
+
+  @Test
+  void wrongArgumentsThrow() {
+    assertThrows(IllegalArgumentException.class, () -> Model.fromName("gpt2\0-medium"));
+    assertEquals("null_argument", assertThrows(AccelplanException.class, () -> Model.fromName(null)).reason());
+    assertEquals("null_argument", assertThrows(AccelplanException.class, () -> Plan.create(null, null)).reason());
+    assertThrows(NullPointerException.class, () -> Accelplan.tensorElementCount(null));
+  }
+}

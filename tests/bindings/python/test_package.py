@@ -1,0 +1,156 @@
+"""The installed package: what it covers, and what is particular to Python."""
+
+import dataclasses
+import json
+import os
+import pickle
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import accelplan as ap
+import numpy
+import pytest
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def test_every_exported_function_is_offered(build):
+    exported = set(re.findall(r" T accelplan_(\w+)", output("nm", "-D", build / "capi/libaccelplan.so")))
+    offered = set(dir(ap))
+    synonyms = {"__init__": "create", "label": "name"}
+    for name, value in vars(ap).items():
+        if isinstance(value, type):
+            prefix = re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
+            offered |= {f"{prefix}_{synonyms.get(member, member)}" for member in vars(value)}
+            offered |= {f"{prefix}_free"} if hasattr(value, "close") else set()
+    # Exceptions, keyword arguments and str stand for these.
+    implied = {f"error_{part}" for part in ("status", "reason", "message", "file", "line", "free")}
+    implied |= {"options_create", "options_set", "options_free", "string_free"}
+    assert exported - offered == implied
+
+
+def test_every_option_is_a_keyword(root):
+    table = json.loads((root / "data/options.json").read_text())["options"]
+    assert {name.rstrip("_") for name in ap.Options.__annotations__} == {row["name"].replace("-", "_") for row in table}
+
+
+def test_the_manual(root, tmp_path):
+    """The examples are doctests, and a user's type checker accepts them."""
+    page = (root / "docs/python.md").read_text()
+    (tmp_path / "page.txt").write_text(page.replace("```", ""))
+    output(sys.executable, "-m", "doctest", "-o", "ELLIPSIS", "page.txt", cwd=tmp_path)
+    (tmp_path / "page.py").write_text("\n".join(re.findall(r"^(?:>>>|\.\.\.) (.*)", page, re.M)))
+    (tmp_path / "wrong.py").write_text("import accelplan\naccelplan.plan('gpt2', tp='2').fit\n")
+    command = [sys.executable, "-m", "mypy", "--strict", "page.py", "wrong.py"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert re.findall(r"^(\S+):\d+: error.*\[(.*)\]$", report, re.M) == [
+        ("wrong.py", "attr-defined"),
+        ("wrong.py", "arg-type"),
+    ], report
+
+
+def test_a_record_is_what_the_wheels_command_prints():
+    command = Path(ap.__file__).parents[1] / "bin/accelplan"
+    printed = json.loads(output(command, "plan", "llama-3.1-70b", "--on", "p5.48xlarge", "--context", "32k", "--json"))
+    record = ap.plan("llama-3.1-70b", on="p5.48xlarge", context="32k").describe()
+    decoded = dataclasses.asdict(record)
+    for result in (decoded, printed):
+        result["model"].pop("schema", None)
+    assert {key: decoded[key] for key in printed} == printed
+    assert pickle.loads(pickle.dumps(record)) == record
+
+
+def test_typed_calls_decode_no_json():
+    program = "import accelplan, sys; accelplan.plan('gpt2', 'T4').tp; print('accelplan._decode' in sys.modules)"
+    assert output(sys.executable, "-c", program) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ({"devices": [2]}, {"devices": "2,"}),
+        ({"devices": numpy.array([5, 3]), "tp": numpy.int64(2)}, {"devices": "5,3", "tp": "2"}),
+        ({"reserve": 2**31, "eager": True}, {"reserve": "2GiB", "eager": "true"}),
+        ({"eager": False, "utilization": 0.5, "tp": None}, {"eager": "false", "utilization": "0.5"}),
+        ({"env": {"CUDA_VISIBLE_DEVICES": "6"}}, {"env": "CUDA_VISIBLE_DEVICES=6"}),
+        ({"env": {"CUDA_VISIBLE_DEVICES": "6"}}, {"env": ["A=1", "CUDA_VISIBLE_DEVICES=6"]}),
+    ],
+)
+def test_typed_options_mean_what_their_flags_do(typed, text):
+    plans = [ap.plan("llama-3.1-8b", "p5.48xlarge", **options).describe() for options in (typed, text)]
+    assert plans[0] == plans[1]
+
+
+def test_meshes_from_lists_and_arrays():
+    ids = numpy.arange(24)[::-1].reshape(2, 3, 4).transpose(2, 0, 1)
+    mesh = ap.mesh(ids, ["a", "b", "c"])
+    assert mesh == ap.mesh(ids.tolist(), ("a", "b", "c")) == ap.mesh(list(ids), ["a", "b", "c"]) != ap.mesh(ids)
+    assert mesh.tolist() == numpy.asarray(mesh).tolist() == ids.tolist()
+    assert mesh.group("b", ids[1, 0, 2]) == ids[1, :, 2].tolist()
+    assert 23 in mesh and 24 not in mesh
+    assert ap.mesh([]).size == 0
+
+
+@pytest.mark.parametrize("layout", [[[0, 1], [2]], [[0], 1], [0, [1]], [[0, 1, 2], [3], [4, 5]], [[]]])
+def test_a_ragged_mesh_is_refused(layout):
+    with pytest.raises(ValueError) as caught:
+        ap.mesh(layout)
+    assert caught.value.reason == "bad_shape"
+
+
+@pytest.mark.parametrize(
+    ("exception", "call"),
+    [
+        (TypeError, lambda: ap.mesh([0.5, 1.0])),
+        (TypeError, lambda: ap.mesh([[0, 1]], "ab")),
+        (TypeError, lambda: ap.tensor_element_count(iter([1, 2]))),
+        (TypeError, lambda: ap.Plan("gpt2", ap.topology("T4"))),
+        (TypeError, lambda: ap.Plan(ap.topology("T4"), ap.model("gpt2"))),
+        (TypeError, lambda: ap.Model()),
+        (TypeError, lambda: pickle.dumps(ap.model("gpt2"))),
+        (OverflowError, lambda: ap.tensor_element_count([2**63])),
+        (OverflowError, lambda: ap.tensor_bytes(2**32 + ap.DataType.FP32, [1])),
+        (ValueError, lambda: ap.model("gpt2\0-medium")),
+        (ValueError, lambda: ap.plan("gpt2", "T4", tp=1.5)),
+        (ValueError, lambda: ap.plan("gpt2", "T4", tp=True)),
+        (ValueError, lambda: ap.Plan(None, ap.topology("T4"))),
+        (LookupError, lambda: ap.topology("p5.49xlarge")),
+        (OSError, lambda: ap.model(Path("gpt2"))),
+    ],
+)
+def test_wrong_arguments_raise(exception, call):
+    with pytest.raises(exception):
+        call()
+
+
+def test_an_error_keeps_its_place_through_pickle(tmp_path):
+    path = tmp_path / os.fsdecode(b"\xff.json")
+    path.write_text("{\n]")
+    with pytest.raises(ap.ParseError) as caught:
+        ap.model(path)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.status, error.file, error.line) == (ap.Status.PARSE, str(path), 2)
+
+
+def test_the_notebook_view_keeps_text_as_text():
+    name = '<script>alert("模型🙂")</script> & $x$'
+    model = ap.ModelBuilder().add_name("gpt2").add_source(name).build()
+
+    class Page(HTMLParser):
+        text, tags = "", frozenset()
+
+        def handle_data(self, data):
+            self.text += data
+
+        def handle_starttag(self, tag, attributes):
+            self.tags |= {tag}
+
+    for result in (ap.plan(model, "T4"), ap.recommend(model, among=["g6e.xlarge", "p5.48xlarge"])):
+        page = Page()
+        page.feed(result._repr_html_())
+        assert name in page.text and "table" in page.tags and "script" not in page.tags

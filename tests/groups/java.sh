@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# The jar, installed by Maven and used by a Maven project outside the checkout. Any javac -Xlint warning fails.
+scripts/setup java || exit
+project=$(mktemp -d)
+trap 'rm -rf "$project"' EXIT
+
+step "jar" mvn -B -q -f bindings/java install -Dmeson.build=build || exit
+
+use_the_jar() {
+  cp -r tests/bindings/java/. "$project"
+  mkdir -p "$project/src/main/java"
+  # shellcheck disable=SC2016
+  sed -n '/^```java$/,/^```$/{/^```/!p}' docs/java.md >"$project/src/main/java/Example.java"
+  LC_ALL=C.UTF-8 mvn -B -q -f "$project" test -Dcheckout="$PWD" -Dreports="$REPORTS"
+}
+step "java" use_the_jar
