@@ -33,10 +33,12 @@ def is_builder(owner: str) -> bool:
     return owner.endswith("_builder")
 
 
+def needs_lock(model: Api, function: Function) -> bool:
+    return function.is_method and function.owner in model.handles and model.is_for_one_thread(function.owner)
+
+
 def is_immutable(model: Api, owner: str) -> bool:
-    return not any(
-        f.is_method and f.inputs[0].c_parameters[0][0] == f"accelplan_{owner} *" for f in model.members(owner)
-    )
+    return not any(each.is_method and each.inputs[0].is_changed for each in model.members(owner))
 
 
 def keeps_record(model: Api, function: Function) -> bool:

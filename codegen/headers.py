@@ -169,6 +169,8 @@ class Headers:
             outputs[0] = replace(outputs[0], nullable=True)
 
         name = c_name.removeprefix(PREFIX)
-        owner = max((each for each in (*self.handles, *self.enums) if name.startswith(each + "_")), key=len, default="")
+        # An enum owns no call on a handle: accelplan_catalog_entry_kind() is the catalog's.
+        owners = [*self.handles, *(() if inputs and inputs[0].kind == "handle" else self.enums)]
+        owner = max((each for each in owners if name.startswith(each + "_")), key=len, default="")
         name = name.removeprefix(owner + "_")
         return Function(c_name, c_return, owner, name, tuple(inputs), tuple(outputs), can_fail, schema, doc)

@@ -117,7 +117,7 @@ def overloads(function: Function, name: str, returns: str, lines: list[str]) -> 
     """The method, and one without the arguments that have defaults."""
     every = facade.arguments(function)
     needed = tuple(value for value in every if not facade.has_default(function, value))
-    locks = function.is_method and facade.is_builder(function.owner)
+    locks = facade.needs_lock(MODEL, function)
 
     def method(values: tuple[Value, ...], lines: list[str]) -> list[str]:
         parameters = comma([f"{input_type(value)} {identifier(value.name)}" for value in values])

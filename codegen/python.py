@@ -48,7 +48,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _enums, _methods, _raw
-from ._handle import Builder, Handle, decoded, filled, known
+from ._handle import Handle, LockedHandle, decoded, filled, known
 from ._options import native_options
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def definition(function: Function, name: str, returns: str, body: list[str]) -> 
     decorators = (
         ["@property"] if is_property(function) else ["@staticmethod"] if function.owner and not has_self else []
     )
-    if function.is_method and facade.is_builder(function.owner):
+    if facade.needs_lock(MODEL, function):
         body = ["with self._lock:", *indented(body)]
     doc = docstring(function.doc, *(f"{v.name}: {v.doc}" for v in function.inputs if v.doc and v.target != "options"))
     head = f"def {name}({', '.join(['self'] * has_self + signature(function))}) -> {returns}:"
@@ -187,7 +187,11 @@ def handle_class(owner: str) -> list[str]:
         body += ["", "@property", f"def {name}(self) -> {json_type(field.shape, 'records.')}:"]
         body += indented([*docstring(field.doc), f"return self.describe().{name}"])
     body += ["", *(f"{name} = _methods.{owner}_{name.strip('_')}" for name in HAND_WRITTEN.get(owner, []))]
-    return ["", f"class {camel(owner)}({'Builder' if facade.is_builder(owner) else 'Handle'}):", *indented(body)]
+    return [
+        "",
+        f"class {camel(owner)}({'LockedHandle' if MODEL.is_for_one_thread(owner) else 'Handle'}):",
+        *indented(body),
+    ]
 
 
 def api_module() -> list[str]:

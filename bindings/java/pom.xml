@@ -9,6 +9,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <maven.resources.overwrite>true</maven.resources.overwrite>
     <!-- Meson's folder, from the top of the checkout. -->
     <meson.build>build/jar</meson.build>
     <meson.output>${project.basedir}/../../${meson.build}/bindings/java</meson.output>

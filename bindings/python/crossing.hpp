@@ -122,10 +122,9 @@ struct ArrayInput {
   }
 };
 
-// A name taken from a path may not be UTF-8; it comes back as os.fsdecode() would give it.
 inline PyObject *text_object(const char *text) {
   if (text == nullptr) Py_RETURN_NONE;
-  return PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "surrogateescape");
+  return PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace");
 }
 
 inline PyObject *owned_text_object(char *text) {

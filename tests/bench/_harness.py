@@ -47,6 +47,9 @@ class Table:
     def row(self, case, own, other, ratio, target, met):
         print(f"| {case} | {own} | {other} | {ratio} | {target} | {'met' if met else 'MISSED'} |", flush=True)
 
+    def beside(self, case, own, baseline, theirs):
+        print(f"| {case} | {duration(own)} | {baseline}, {duration(theirs)} | {own / theirs:.2f}x | | |", flush=True)
+
     def faster(self, case, own, peer, theirs, times):
         ratio = theirs / own
         self.row(

@@ -7,4 +7,4 @@ trap 'rm -rf "$site"' EXIT
 step "wheel" install_wheel build "$site" || exit
 export PYTHONPATH=$site
 pytest_step "python" tests/bindings/python
-step "python types" mypy --strict --cache-dir "$site/.mypy" -p accelplan
+step "python types" env -C "$site" mypy --strict -p accelplan

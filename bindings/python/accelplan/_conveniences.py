@@ -50,7 +50,7 @@ def topology(*views: Source, catalog: Catalog | None = None) -> Topology:
 
 def own_visibility() -> list[str]:
     names = itertools.takewhile(bool, map(visibility_variable, itertools.count()))
-    return [f"{name}={os.environ[name]}" for name in names if name in os.environ]
+    return [f"{name}={os.environ[name]}" for name in names if name and name in os.environ]
 
 
 load_model = model

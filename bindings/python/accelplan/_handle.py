@@ -46,7 +46,7 @@ class Handle:
         raise TypeError(f"a {type(self).__name__} cannot be pickled or copied; the record from describe() can")
 
 
-class Builder(Handle):
+class LockedHandle(Handle):
     """A handle that the library leaves to its caller to lock."""
 
     _lock: threading.Lock

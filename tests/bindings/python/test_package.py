@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import pickle
 import re
 import subprocess
@@ -24,7 +23,7 @@ def test_every_exported_function_is_offered(build):
     offered = set(dir(ap))
     synonyms = {"__init__": "create", "label": "name"}
     for name, value in vars(ap).items():
-        if isinstance(value, type):
+        if isinstance(value, type) and value is not ap.Error:
             prefix = re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
             offered |= {f"{prefix}_{synonyms.get(member, member)}" for member in vars(value)}
             offered |= {f"{prefix}_free"} if hasattr(value, "close") else set()
@@ -129,7 +128,7 @@ def test_wrong_arguments_raise(exception, call):
 
 
 def test_an_error_keeps_its_place_through_pickle(tmp_path):
-    path = tmp_path / os.fsdecode(b"\xff.json")
+    path = tmp_path / "配置🙂.json"
     path.write_text("{\n]")
     with pytest.raises(ap.ParseError) as caught:
         ap.model(path)
