@@ -50,11 +50,9 @@ html_page = custom_target(
 # CLI11, fmt and nlohmann_json are slow to compile, so the one file that holds each stays out of the batches.
 cli_parsers = static_library(
   'accelplan_cli_parsers', 'arguments.cpp', 'format.cpp', 'json.cpp',
-  dependencies: [accelplan_dep, json_dep, fmt_dep, dependency('CLI11', include_type: 'system')],
   override_options: ['unity=off'] + lightly_optimized,
   include_directories: public_include,
   dependencies: [json_dep, fmt_dep, found['CLI11']],
-  override_options: ['unity=off'],
 )
 
 # Headers only: libcurl is loaded when a model comes from the Hub, so that other commands start without it.
@@ -66,7 +64,6 @@ accelplan_cli = executable(
   link_args: '-Wl,--gc-sections',
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
   override_options: lightly_optimized,
-  install: true,
   install: not get_option('python'),  # The Python package has its own.
   install_rpath: '$ORIGIN' / import('fs').relative_to(
     get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),
