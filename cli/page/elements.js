@@ -19,7 +19,7 @@ const number = (value, digits = 0) =>
 const gib = (bytes) => number(bytes / 2 ** 30, 2);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const dollars = (price) => (price === null ? "unknown" : `$${number(price, 2)}`);
-const roughDollars = (price) => (price === null ? "unknown" : `~${dollars(price)}`);
+const roughDollars = (price) => (price === null ? "unknown" : `~$${number(price, price < 10 ? 2 : 0)}`);
 const roughRate = (rate) => (rate === undefined ? "unknown" : `~${number(rate, rate < 10 ? 1 : 0)}`);
 // Rounded down, so that 0.96 of a sequence never reads as one.
 const sequences = (count) => (count < 100 ? number(Math.floor(count * 10) / 10, 1) : number(Math.floor(count)));

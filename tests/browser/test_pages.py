@@ -68,7 +68,7 @@ def test_each_mesh_has_the_price_of_its_own_machines(show):
     assert len(dots(part(page, "price"))) == len(meshes) > 1
     for mesh, row in zip(meshes, rows(part(page, "price")), strict=True):
         price = hourly * -(-mesh["parallel"]["tp"] * mesh["parallel"]["pp"] * mesh["parallel"]["dp"] // 8)
-        assert row[5:7] == [f"${price:,.2f}", f"~${price / 3600 / mesh['speed']['total_tokens_per_s'] * 1e6:,.2f}"]
+        assert row[5:7] == [f"${price:,.2f}", f"~${price / 3600 / mesh['speed']['total_tokens_per_s'] * 1e6:,.0f}"]
 
 
 def test_a_no(show):
