@@ -23,7 +23,7 @@ function verdictHeader(plan, level) {
       plan.serving && `context ${number(plan.serving.context)}`].filter(Boolean).join(" · ")),
     plan.reasons.map((reason) => html("p", {class: "reason"},
       reason.short_bytes !== null && html("b", {}, `~${gib(reason.short_bytes)} GiB short: `), reason.message)),
-    plan.tight && html("p", {}, "The verdict lies within the error of the estimated lines."));
+    plan.tight && html("p", {}, "The estimated lines may be off by enough to change the verdict."));
 }
 
 function planFigures(plan) {
