@@ -52,3 +52,17 @@ install_wheel() {
   meson configure "$dir" -Dpython=false >/dev/null
   return "$status"
 }
+
+# need_toolchain go|rust: says what is missing. Debian 12's own packages of both are too old.
+need_toolchain() {
+  local version least tools_needed hint
+  if [[ $1 == go ]]; then
+    version=$(go env GOVERSION 2>/dev/null || true) least=1.24 tools_needed=(gofmt) hint="from go.dev/dl or conda-forge"
+  else
+    version=$(rustc -V 2>/dev/null || true) least=1.77 tools_needed=(cargo cargo-clippy rustfmt) hint="with rustup"
+  fi
+  [[ $version =~ [0-9]+\.[0-9]+ ]] && printf '%s\n' "$least" "${BASH_REMATCH[0]}" | sort -CV &&
+    hash "${tools_needed[@]}" && return
+  say "This needs $1 $least or later, with ${tools_needed[*]}; found ${version:-none}. Install it $hint."
+  return 2
+}

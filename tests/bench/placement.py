@@ -8,6 +8,7 @@ import tempfile
 from itertools import combinations, pairwise, permutations
 from pathlib import Path
 
+from _go_and_rust import go_program
 from _harness import BUILD, ROOT, Table, ours, timings
 
 PEER, PEER_MODULE = "go-gpuallocator", "github.com/NVIDIA/go-gpuallocator/gpuallocator@v0.6.0"
@@ -55,8 +56,10 @@ def two_boards(board):
     }
 
 
-def compare_speed(table, peer, folder, name, topology, targets):
-    own = ours("placement", "machine", save(folder, topology))
+def compare_speed(
+    table, peer, folder, name, topology, targets, program=lambda path: ours("placement", "machine", path)
+):
+    own = program(save(folder, topology))
     nvlinks = json.dumps(matrix(topology, "lanes")).encode()
     for count, times in targets.items():
         try:
@@ -113,10 +116,11 @@ def compare_loading(table, folder, board):
 
 def main():
     peer, dgx1, hgx = build_peer(), described("p3.16xlarge"), described("p5.48xlarge")
-    table = Table("Placement, from C")
+    table = Table("Placement, from C unless it says otherwise")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         compare_speed(table, peer, folder, "8 free GPUs (DGX-1)", dgx1, dict.fromkeys((2, 3, 4), 100))
+        compare_speed(table, peer, folder, "The same, from Go", dgx1, dict.fromkeys((2, 3, 4), 20), go_program())
         targets = {**dict.fromkeys((2, 3, 4, 5), 100_000), 8: 100}
         compare_speed(table, peer, folder, "16 free GPUs (two DGX-1 boards)", two_boards(dgx1), targets)
         compare_rings(table, peer, folder, dgx1)

@@ -1,0 +1,3 @@
+module accelplan
+
+go 1.24

@@ -1,0 +1,6 @@
+"""The Rust binding beside the same calls from C."""
+
+from _go_and_rust import compare_with_c, rust_program
+
+if __name__ == "__main__":
+    compare_with_c("Rust", rust_program())
