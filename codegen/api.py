@@ -48,6 +48,7 @@ class Api:
         names = {function.c_name: name_of(function) for function in self.functions}
         doc = re.sub(r" ?(Yours; release with \w+\(\)\.|NULL on failure\.|Lives as long as the \w+\.)", "", doc)
         doc = re.sub(r"accelplan_\w+", lambda found: names.get(found[0], found[0]), doc)
+        doc = doc.replace("ACCELPLAN_ABI_VERSION", "ABI version")
         for enum in self.enums:
             doc = doc.replace(f"ACCELPLAN_{enum.upper()}_", camel(enum) + ".")
         return re.sub(r"\bNULL\b|-1(?= when unknown)", null, doc).replace("`out_", "`").strip()

@@ -157,10 +157,11 @@ class Writer:
                 lines += [self.comment(value.doc), f"{exported(value.name)} {'*' * value.nullable}{type_of(value)}"]
                 own = converted(value, raw)
                 values.append(f"known({own}, {is_known(value, raw)})" if value.nullable else own)
-            return [*filter(None, lines), "}\n"], [f"_ {name}"], [f"{name}{{{', '.join(values)}}}"]
+            return [*filter(None, lines), "}\n"], [f"info {name}"], [f"{name}{{{', '.join(values)}}}"]
         results, values = [], []
         for value, raw in zip(function.outputs, raws, strict=True):
-            results += [f"_ {type_of(value)}", *["ok bool"] * value.nullable]
+            is_free = value.name not in ("", "json", *(given.name for given in function.inputs))
+            results += [f"{local(value.name) if is_free else 'result'} {type_of(value)}", *["ok bool"] * value.nullable]
             values += [converted(value, raw), *[is_known(value, raw)] * value.nullable]
         return [], results, values
 
@@ -212,7 +213,7 @@ class Writer:
             results, values = [*results, "err error"], [*values, "nil"]
         else:
             body.append(f"out := raw.A{function.c_name[1:]}({', '.join(arguments)})")
-        returned = results[0][2:] if len(results) == 1 and not function.can_fail else f"({', '.join(results)})"
+        returned = results[0].split()[1] if len(results) == 1 and not function.can_fail else f"({', '.join(results)})"
 
         name = name_of(function)
         lines = [*declarations, self.function_comment(function, name)]

@@ -17,7 +17,7 @@ var (
 	ErrInternal        error = &Error{Status: StatusInternal, Message: "internal"}
 )
 
-// ABIVersion: The loaded library's ACCELPLAN_ABI_VERSION. A program that loads it at run time checks this first.
+// ABIVersion: The loaded library's ABI version. A program that loads it at run time checks this first.
 func ABIVersion() int32 {
 	out := raw.Accelplan_abi_version()
 	return out
@@ -30,7 +30,7 @@ func Version() string {
 }
 
 // PresetsJSON: Lists the presets.
-func PresetsJSON() (_ string, err error) {
+func PresetsJSON() (result string, err error) {
 	var out struct {
 		JSON    *byte
 		failure uintptr
@@ -49,13 +49,13 @@ func DescribePresets() (*PresetsResult, error) {
 
 // VisibilityVariable: The name of a variable that selection reads, counting from 0; not ok when unknown, as index is
 // past the last.
-func VisibilityVariable(index int64) (_ string, ok bool) {
+func VisibilityVariable(index int64) (result string, ok bool) {
 	out := raw.Accelplan_visibility_variable(index)
 	return lent(out), out != nil
 }
 
 // TensorElementCount: The product of the dimensions, or 0 if there are none; not ok when unknown.
-func TensorElementCount(dims []int64) (_ int64, ok bool, err error) {
+func TensorElementCount(dims []int64) (elements int64, ok bool, err error) {
 	var out struct {
 		Elements int64
 		failure  uintptr
@@ -68,7 +68,7 @@ func TensorElementCount(dims []int64) (_ int64, ok bool, err error) {
 }
 
 // TensorBytes: A tensor's bytes, with any scales; not ok when unknown.
-func TensorBytes(kind DataType, dims []int64) (_ int64, ok bool, err error) {
+func TensorBytes(kind DataType, dims []int64) (bytes int64, ok bool, err error) {
 	var out struct {
 		Bytes   int64
 		failure uintptr
@@ -83,7 +83,7 @@ func TensorBytes(kind DataType, dims []int64) (_ int64, ok bool, err error) {
 // TensorBatchBytes: The bytes of batch such tensors; not ok when unknown.
 //
 // A batch below 1 counts as 1, except that an empty shape is sized as `[batch]`.
-func TensorBatchBytes(kind DataType, dims []int64, batch int64) (_ int64, ok bool, err error) {
+func TensorBatchBytes(kind DataType, dims []int64, batch int64) (bytes int64, ok bool, err error) {
 	var out struct {
 		Bytes   int64
 		failure uintptr
@@ -96,7 +96,7 @@ func TensorBatchBytes(kind DataType, dims []int64, batch int64) (_ int64, ok boo
 }
 
 // TensorDimsEqual: Whether two shapes are the same.
-func TensorDimsEqual(dims []int64, otherDims []int64) (_ bool, err error) {
+func TensorDimsEqual(dims []int64, otherDims []int64) (equal bool, err error) {
 	var out struct {
 		Equal   int32
 		failure uintptr
@@ -109,7 +109,7 @@ func TensorDimsEqual(dims []int64, otherDims []int64) (_ bool, err error) {
 }
 
 // TensorDimsMatch: Whether two shapes are the same, where -1 on either side matches any one dimension.
-func TensorDimsMatch(dims []int64, otherDims []int64) (_ bool, err error) {
+func TensorDimsMatch(dims []int64, otherDims []int64) (match bool, err error) {
 	var out struct {
 		Match   int32
 		failure uintptr
@@ -122,7 +122,7 @@ func TensorDimsMatch(dims []int64, otherDims []int64) (_ bool, err error) {
 }
 
 // TensorDimsToText: Writes the dimensions from index start on, as "[3,224,224]".
-func TensorDimsToText(dims []int64, start int64) (_ string, err error) {
+func TensorDimsToText(dims []int64, start int64) (text string, err error) {
 	var out struct {
 		Text    *byte
 		failure uintptr
@@ -135,7 +135,7 @@ func TensorDimsToText(dims []int64, start int64) (_ string, err error) {
 }
 
 // TensorDimsFromText: Reads "[3,224,224]" or "3x224x224".
-func TensorDimsFromText(text string) (_ []int64, err error) {
+func TensorDimsFromText(text string) (dims []int64, err error) {
 	var c call
 	defer c.finish()
 	textRaw := c.text(text)
@@ -156,7 +156,7 @@ func TensorDimsFromText(text string) (_ []int64, err error) {
 // TensorJSON: A tensor's type and sizes.
 //
 // batch (optional): None for none.
-func TensorJSON(kind DataType, dims []int64, batch int64) (_ string, err error) {
+func TensorJSON(kind DataType, dims []int64, batch int64) (result string, err error) {
 	var out struct {
 		JSON    *byte
 		failure uintptr
@@ -219,7 +219,7 @@ func (x Status) String() string {
 }
 
 // Name: The status in snake case, such as "not_found"; not ok for a number that is no status.
-func (x Status) Name() (_ string, ok bool) {
+func (x Status) Name() (result string, ok bool) {
 	out := raw.Accelplan_status_name(int32(x))
 	return lent(out), out != nil
 }
@@ -241,28 +241,6 @@ func (x CatalogEntry) String() string {
 		return "instance"
 	}
 	return "CatalogEntry(" + integerText(int64(x)) + ")"
-}
-
-// CatalogEntryKind: Says whether a name is an instance type's or, failing that, an accelerator's.
-//
-// catalog (optional)
-func CatalogEntryKind(catalog *Catalog, name string) (_ CatalogEntry, err error) {
-	var c call
-	defer c.finish()
-	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
-	nameRaw := c.text(name)
-	if err = c.err; err != nil {
-		return
-	}
-	var out struct {
-		Kind    int32
-		failure uintptr
-	}
-	if status := raw.Accelplan_catalog_entry_kind(catalogRaw, nameRaw, &out.Kind, &out.failure); status != 0 {
-		err = takeError(status, out.failure)
-		return
-	}
-	return CatalogEntry(out.Kind), nil
 }
 
 // DeviceType: What a device is.
@@ -306,7 +284,7 @@ func (x DeviceType) String() string {
 }
 
 // Name: The type's name, such as "GPU"; not ok when unknown.
-func (x DeviceType) Name() (_ string, ok bool) {
+func (x DeviceType) Name() (result string, ok bool) {
 	out := raw.Accelplan_device_type_name(int32(x))
 	return lent(out), out != nil
 }
@@ -382,7 +360,7 @@ func (x LinkType) String() string {
 }
 
 // Name: The type's name, such as "NVL"; not ok when unknown.
-func (x LinkType) Name() (_ string, ok bool) {
+func (x LinkType) Name() (result string, ok bool) {
 	out := raw.Accelplan_link_type_name(int32(x))
 	return lent(out), out != nil
 }
@@ -531,13 +509,13 @@ func (x DataType) Bits() int32 {
 }
 
 // Name: Such as "TYPE_FP32"; not ok when unknown.
-func (x DataType) Name() (_ string, ok bool) {
+func (x DataType) Name() (result string, ok bool) {
 	out := raw.Accelplan_data_type_name(int32(x))
 	return lent(out), out != nil
 }
 
 // ProtocolName: The name in Triton's inference protocol, such as "FP32" or "BYTES"; not ok when unknown.
-func (x DataType) ProtocolName() (_ string, ok bool) {
+func (x DataType) ProtocolName() (result string, ok bool) {
 	out := raw.Accelplan_data_type_protocol_name(int32(x))
 	return lent(out), out != nil
 }
@@ -553,7 +531,7 @@ func DataTypeFromProtocolName(name string) DataType {
 
 // DataTypeFromName: The type that a person means by "TYPE_FP32", "fp32", "float32" or "mxfp4". Fails with
 // "unknown_data_type".
-func DataTypeFromName(name string) (_ DataType, err error) {
+func DataTypeFromName(name string) (kind DataType, err error) {
 	var c call
 	defer c.finish()
 	nameRaw := c.text(name)
@@ -613,7 +591,7 @@ func (x *Catalog) handle() *handle {
 func (x *Catalog) Close() error { return x.handle().close() }
 
 // NewCatalog: Gives a handle to the built-in catalog.
-func NewCatalog() (_ *Catalog, err error) {
+func NewCatalog() (catalog *Catalog, err error) {
 	var out struct {
 		Catalog uintptr
 		failure uintptr
@@ -628,7 +606,7 @@ func NewCatalog() (_ *Catalog, err error) {
 // CatalogFromBuffer: Reads a YAML or JSON catalog alone, with nothing of the built-in one.
 //
 // label (optional): What errors call the input.
-func CatalogFromBuffer(data []byte, label string) (_ *Catalog, err error) {
+func CatalogFromBuffer(data []byte, label string) (catalog *Catalog, err error) {
 	var c call
 	defer c.finish()
 	labelRaw := c.optionalText(label)
@@ -647,7 +625,7 @@ func CatalogFromBuffer(data []byte, label string) (_ *Catalog, err error) {
 }
 
 // CatalogFromPath: As CatalogFromBuffer, from a file. One that cannot be read gives StatusIO.
-func CatalogFromPath(path string) (_ *Catalog, err error) {
+func CatalogFromPath(path string) (catalog *Catalog, err error) {
 	var c call
 	defer c.finish()
 	pathRaw := c.text(path)
@@ -672,7 +650,7 @@ func CatalogFromPath(path string) (_ *Catalog, err error) {
 // accelerator (optional): A name that could mean several cards keeps them all.
 //
 // leastMemory (optional): Usable on one device, such as "40GiB".
-func (x *Catalog) Filter(provider string, accelerator string, leastMemory string) (_ *Catalog, err error) {
+func (x *Catalog) Filter(provider string, accelerator string, leastMemory string) (result *Catalog, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -693,10 +671,30 @@ func (x *Catalog) Filter(provider string, accelerator string, leastMemory string
 	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
 }
 
+// EntryKind: Says whether a name is an instance type's or, failing that, an accelerator's.
+func (x *Catalog) EntryKind(name string) (kind CatalogEntry, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.shareIf(x != nil, x.handle())
+	nameRaw := c.text(name)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Kind    int32
+		failure uintptr
+	}
+	if status := raw.Accelplan_catalog_entry_kind(xRaw, nameRaw, &out.Kind, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return CatalogEntry(out.Kind), nil
+}
+
 // AcceleratorID: Translates an id or a platform's name to the accelerator's id.
 //
 // platform (optional): The platform whose name this is, such as "runpod".
-func (x *Catalog) AcceleratorID(name string, platform string) (_ string, err error) {
+func (x *Catalog) AcceleratorID(name string, platform string) (id string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -717,7 +715,7 @@ func (x *Catalog) AcceleratorID(name string, platform string) (_ string, err err
 }
 
 // AcceleratorPlatformName: The name that a platform prefers for an accelerator; not ok when unknown.
-func (x *Catalog) AcceleratorPlatformName(name string, platform string) (_ string, ok bool, err error) {
+func (x *Catalog) AcceleratorPlatformName(name string, platform string) (result string, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -739,7 +737,7 @@ func (x *Catalog) AcceleratorPlatformName(name string, platform string) (_ strin
 
 // AcceleratorMemoryGB: An accelerator's memory as marketed, which is a label and no size to compute with; not ok
 // when unknown.
-func (x *Catalog) AcceleratorMemoryGB(name string) (_ float64, ok bool, err error) {
+func (x *Catalog) AcceleratorMemoryGB(name string) (memoryGB float64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -759,7 +757,7 @@ func (x *Catalog) AcceleratorMemoryGB(name string) (_ float64, ok bool, err erro
 }
 
 // AcceleratorUsableBytes: The memory that a runtime can use on an accelerator; not ok when unknown.
-func (x *Catalog) AcceleratorUsableBytes(name string) (_ int64, ok bool, err error) {
+func (x *Catalog) AcceleratorUsableBytes(name string) (bytes int64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -779,7 +777,7 @@ func (x *Catalog) AcceleratorUsableBytes(name string) (_ int64, ok bool, err err
 }
 
 // AcceleratorUsableIsEstimate: Whether AcceleratorUsableBytes gives an estimate rather than a measurement.
-func (x *Catalog) AcceleratorUsableIsEstimate(name string) (_ bool, err error) {
+func (x *Catalog) AcceleratorUsableIsEstimate(name string) (isEstimate bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -801,7 +799,7 @@ func (x *Catalog) AcceleratorUsableIsEstimate(name string) (_ bool, err error) {
 // AcceleratorJSON: Everything about an accelerator.
 //
 // platform (optional): The platform whose name this is, such as "runpod".
-func (x *Catalog) AcceleratorJSON(name string, platform string) (_ string, err error) {
+func (x *Catalog) AcceleratorJSON(name string, platform string) (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -829,7 +827,7 @@ func (x *Catalog) DescribeAccelerator(name string, platform string) (*Accelerato
 }
 
 // InstanceAccelerator: The id of an instance type's accelerator.
-func (x *Catalog) InstanceAccelerator(name string) (_ string, err error) {
+func (x *Catalog) InstanceAccelerator(name string) (id string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -849,7 +847,7 @@ func (x *Catalog) InstanceAccelerator(name string) (_ string, err error) {
 }
 
 // InstanceDevices: How many devices an instance type has.
-func (x *Catalog) InstanceDevices(name string) (_ int32, err error) {
+func (x *Catalog) InstanceDevices(name string) (devices int32, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -869,7 +867,7 @@ func (x *Catalog) InstanceDevices(name string) (_ int32, err error) {
 }
 
 // InstanceCoresPerDevice: The physical cores of each device, which is 1 for a GPU; not ok when unknown.
-func (x *Catalog) InstanceCoresPerDevice(name string) (_ int32, ok bool, err error) {
+func (x *Catalog) InstanceCoresPerDevice(name string) (cores int32, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -889,7 +887,7 @@ func (x *Catalog) InstanceCoresPerDevice(name string) (_ int32, ok bool, err err
 }
 
 // InstanceWorkersPerDevice: How many processes share each device by default; not ok when unknown.
-func (x *Catalog) InstanceWorkersPerDevice(name string) (_ int32, ok bool, err error) {
+func (x *Catalog) InstanceWorkersPerDevice(name string) (workers int32, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -909,7 +907,7 @@ func (x *Catalog) InstanceWorkersPerDevice(name string) (_ int32, ok bool, err e
 }
 
 // InstanceWorkers: How many processes fill the instance, as for torchrun's --nproc-per-node; not ok when unknown.
-func (x *Catalog) InstanceWorkers(name string) (_ int32, ok bool, err error) {
+func (x *Catalog) InstanceWorkers(name string) (workers int32, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -929,7 +927,7 @@ func (x *Catalog) InstanceWorkers(name string) (_ int32, ok bool, err error) {
 }
 
 // InstanceUSDPerHour: The price on demand; not ok when unknown.
-func (x *Catalog) InstanceUSDPerHour(name string) (_ float64, ok bool, err error) {
+func (x *Catalog) InstanceUSDPerHour(name string) (usdPerHour float64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -949,7 +947,7 @@ func (x *Catalog) InstanceUSDPerHour(name string) (_ float64, ok bool, err error
 }
 
 // InstanceJSON: Everything about an instance type.
-func (x *Catalog) InstanceJSON(name string) (_ string, err error) {
+func (x *Catalog) InstanceJSON(name string) (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -983,7 +981,7 @@ func (x *Catalog) WarningCount() int64 {
 }
 
 // Warning: One of those warnings, counting from 0; not ok when unknown.
-func (x *Catalog) Warning(index int64) (_ string, ok bool) {
+func (x *Catalog) Warning(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -992,7 +990,7 @@ func (x *Catalog) Warning(index int64) (_ string, ok bool) {
 }
 
 // JSON: Lists the whole catalog, in a form that reads back as the same catalog.
-func (x *Catalog) JSON() (_ string, err error) {
+func (x *Catalog) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -1029,7 +1027,7 @@ func (x *CatalogBuilder) handle() *handle {
 func (x *CatalogBuilder) Close() error { return x.handle().close() }
 
 // NewCatalogBuilder: Starts from nothing.
-func NewCatalogBuilder() (_ *CatalogBuilder, err error) {
+func NewCatalogBuilder() (builder *CatalogBuilder, err error) {
 	var out struct {
 		Builder uintptr
 		failure uintptr
@@ -1044,7 +1042,7 @@ func NewCatalogBuilder() (_ *CatalogBuilder, err error) {
 // CatalogBuilderFromCatalog: Starts from a catalog's entries.
 //
 // catalog (optional)
-func CatalogBuilderFromCatalog(catalog *Catalog) (_ *CatalogBuilder, err error) {
+func CatalogBuilderFromCatalog(catalog *Catalog) (builder *CatalogBuilder, err error) {
 	var c call
 	defer c.finish()
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
@@ -1170,7 +1168,7 @@ func (x *CatalogBuilder) AddPlatform(platform string, accelerators []string, nam
 }
 
 // Build: Makes the catalog. The builder stays usable.
-func (x *CatalogBuilder) Build() (_ *Catalog, err error) {
+func (x *CatalogBuilder) Build() (catalog *Catalog, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -1202,7 +1200,7 @@ func (x *Cluster) handle() *handle {
 func (x *Cluster) Close() error { return x.handle().close() }
 
 // NewCluster: Creates a cluster with no claims.
-func NewCluster(topology *Topology) (_ *Cluster, err error) {
+func NewCluster(topology *Topology) (cluster *Cluster, err error) {
 	var c call
 	defer c.finish()
 	topologyRaw := c.share(topology.handle())
@@ -1224,7 +1222,7 @@ func NewCluster(topology *Topology) (_ *Cluster, err error) {
 // UUID, or else by its machine's name and its index. One that is gone is kept aside, and saved again as "absent".
 //
 // label (optional): What messages call the input.
-func ClusterFromBuffer(topology *Topology, data []byte, label string) (_ *Cluster, err error) {
+func ClusterFromBuffer(topology *Topology, data []byte, label string) (cluster *Cluster, err error) {
 	var c call
 	defer c.finish()
 	topologyRaw := c.share(topology.handle())
@@ -1244,7 +1242,7 @@ func ClusterFromBuffer(topology *Topology, data []byte, label string) (_ *Cluste
 }
 
 // ClusterFromPath: As ClusterFromBuffer, from a file.
-func ClusterFromPath(topology *Topology, path string) (_ *Cluster, err error) {
+func ClusterFromPath(topology *Topology, path string) (cluster *Cluster, err error) {
 	var c call
 	defer c.finish()
 	topologyRaw := c.share(topology.handle())
@@ -1264,7 +1262,7 @@ func ClusterFromPath(topology *Topology, path string) (_ *Cluster, err error) {
 }
 
 // Clone: An independent copy, for a what-if.
-func (x *Cluster) Clone() (_ *Cluster, err error) {
+func (x *Cluster) Clone() (result *Cluster, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1283,7 +1281,7 @@ func (x *Cluster) Clone() (_ *Cluster, err error) {
 }
 
 // JSON: The saved form.
-func (x *Cluster) JSON() (_ string, err error) {
+func (x *Cluster) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1339,7 +1337,7 @@ type ClusterPlaceInfo struct {
 // memoryBytes (optional): What each device must have free, or None.
 //
 // shared: Whether devices that others hold bytes on will do. It needs memoryBytes.
-func (x *Cluster) Place(count int64, perMachine int64, memoryBytes int64, shared bool, requiredIDs []int64) (_ ClusterPlaceInfo, err error) {
+func (x *Cluster) Place(count int64, perMachine int64, memoryBytes int64, shared bool, requiredIDs []int64) (info ClusterPlaceInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1368,7 +1366,7 @@ func (x *Cluster) Place(count int64, perMachine int64, memoryBytes int64, shared
 // perMachine (optional): How many devices each machine gives, or None for any number.
 //
 // memoryBytes (optional): What each device must have free, or None.
-func (x *Cluster) Claim(name string, count int64, perMachine int64, memoryBytes int64, shared bool, requiredIDs []int64) (_ bool, err error) {
+func (x *Cluster) Claim(name string, count int64, perMachine int64, memoryBytes int64, shared bool, requiredIDs []int64) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1390,7 +1388,7 @@ func (x *Cluster) Claim(name string, count int64, perMachine int64, memoryBytes 
 // ClaimDevices: Claims all of these devices, or none. Fails with reason "duplicate_claim".
 //
 // bytes (optional): What to take of each, or None to hold each whole.
-func (x *Cluster) ClaimDevices(name string, ids []int64, bytes int64) (_ bool, err error) {
+func (x *Cluster) ClaimDevices(name string, ids []int64, bytes int64) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1410,7 +1408,7 @@ func (x *Cluster) ClaimDevices(name string, ids []int64, bytes int64) (_ bool, e
 }
 
 // ClaimedDevices: The devices of a claim, in ring order. Fails with reason "no_such_claim".
-func (x *Cluster) ClaimedDevices(name string) (_ []int64, err error) {
+func (x *Cluster) ClaimedDevices(name string) (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1430,7 +1428,7 @@ func (x *Cluster) ClaimedDevices(name string) (_ []int64, err error) {
 }
 
 // ClaimedSlices: For each device of a claim, the index of the MIG slice that it holds, or -1 for the card itself.
-func (x *Cluster) ClaimedSlices(name string) (_ []int64, err error) {
+func (x *Cluster) ClaimedSlices(name string) (slices []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1450,7 +1448,7 @@ func (x *Cluster) ClaimedSlices(name string) (_ []int64, err error) {
 }
 
 // Release: Gives back what a claim holds.
-func (x *Cluster) Release(name string) (_ bool, err error) {
+func (x *Cluster) Release(name string) (released bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1485,7 +1483,7 @@ func (x *Cluster) SetHealthy(device int64, healthy bool) (err error) {
 }
 
 // FreeDevices: The healthy, available devices that nobody holds whole.
-func (x *Cluster) FreeDevices() (_ []int64, err error) {
+func (x *Cluster) FreeDevices() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1504,7 +1502,7 @@ func (x *Cluster) FreeDevices() (_ []int64, err error) {
 }
 
 // FreeBytes: How many more bytes can be claimed on a device, or on the emptiest slice of a card in MIG mode.
-func (x *Cluster) FreeBytes(device int64) (_ int64, ok bool, err error) {
+func (x *Cluster) FreeBytes(device int64) (bytes int64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1526,7 +1524,7 @@ func (x *Cluster) FreeBytes(device int64) (_ int64, ok bool, err error) {
 // topology.
 //
 // shared: 0 takes the devices whole. 1 takes only the ledger's bytes; set "utilization" to keep them small.
-func (x *Cluster) ClaimPlan(name string, plan *Plan, shared bool) (_ bool, err error) {
+func (x *Cluster) ClaimPlan(name string, plan *Plan, shared bool) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1567,7 +1565,7 @@ func (x *Mesh) Close() error { return x.handle().close() }
 // ids: Distinct and not negative, row by row. With none, they count up from 0.
 //
 // axisNames: One for each size. With none, they are d0, d1, ...
-func NewMesh(name string, sizes []int64, ids []int64, axisNames []string) (_ *Mesh, err error) {
+func NewMesh(name string, sizes []int64, ids []int64, axisNames []string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	nameRaw := c.optionalText(name)
@@ -1590,7 +1588,7 @@ func NewMesh(name string, sizes []int64, ids []int64, axisNames []string) (_ *Me
 //
 // order (optional): Arranges the axes as an engine does: "megatron", "vllm", or an order as for MeshFromMegatron. ""
 // keeps them as written.
-func MeshFromText(text string, order string) (_ *Mesh, err error) {
+func MeshFromText(text string, order string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	textRaw := c.text(text)
@@ -1615,7 +1613,7 @@ func MeshFromText(text string, order string) (_ *Mesh, err error) {
 // order (optional): Fastest axis first; "" is "tp-cp-ep-dp-pp". An axis of size 1 may be left out.
 //
 // rankOffset: The first id.
-func MeshFromMegatron(tp int64, cp int64, ep int64, dp int64, pp int64, order string, rankOffset int64) (_ *Mesh, err error) {
+func MeshFromMegatron(tp int64, cp int64, ep int64, dp int64, pp int64, order string, rankOffset int64) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	orderRaw := c.optionalText(order)
@@ -1634,7 +1632,7 @@ func MeshFromMegatron(tp int64, cp int64, ep int64, dp int64, pp int64, order st
 }
 
 // MeshFromVLLM: vLLM's grid, with the axes dp, pp, pcp and tp. Its expert groups are those of "dp-pcp-tp".
-func MeshFromVLLM(tp int64, pcp int64, pp int64, dp int64) (_ *Mesh, err error) {
+func MeshFromVLLM(tp int64, pcp int64, pp int64, dp int64) (mesh *Mesh, err error) {
 	var out struct {
 		Mesh    uintptr
 		failure uintptr
@@ -1649,7 +1647,7 @@ func MeshFromVLLM(tp int64, pcp int64, pp int64, dp int64) (_ *Mesh, err error) 
 // MeshFromBuffer: Reads what JSON gave.
 //
 // label (optional): What messages call the input.
-func MeshFromBuffer(data []byte, label string) (_ *Mesh, err error) {
+func MeshFromBuffer(data []byte, label string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	labelRaw := c.optionalText(label)
@@ -1668,7 +1666,7 @@ func MeshFromBuffer(data []byte, label string) (_ *Mesh, err error) {
 }
 
 // MeshFromPath: As MeshFromBuffer, from a file.
-func MeshFromPath(path string) (_ *Mesh, err error) {
+func MeshFromPath(path string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	pathRaw := c.text(path)
@@ -1714,7 +1712,7 @@ func (x *Mesh) AxisCount() int64 {
 }
 
 // AxisName: The name of an axis, counting from 0, or back from -1; not ok when unknown, as there is no such axis.
-func (x *Mesh) AxisName(index int64) (_ string, ok bool) {
+func (x *Mesh) AxisName(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1723,7 +1721,7 @@ func (x *Mesh) AxisName(index int64) (_ string, ok bool) {
 }
 
 // Shape: The size of each axis.
-func (x *Mesh) Shape() (_ []int64, err error) {
+func (x *Mesh) Shape() (sizes []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1742,7 +1740,7 @@ func (x *Mesh) Shape() (_ []int64, err error) {
 }
 
 // IDs: Its devices, row by row.
-func (x *Mesh) IDs() (_ []int64, err error) {
+func (x *Mesh) IDs() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1770,7 +1768,7 @@ func (x *Mesh) Contains(id int64) bool {
 }
 
 // Coordinates: Where a device is on each axis.
-func (x *Mesh) Coordinates(id int64) (_ []int64, err error) {
+func (x *Mesh) Coordinates(id int64) (coordinates []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1789,7 +1787,7 @@ func (x *Mesh) Coordinates(id int64) (_ []int64, err error) {
 }
 
 // IDAt: The device at these coordinates. Fails with reason "bad_coordinates".
-func (x *Mesh) IDAt(coordinates []int64) (_ int64, err error) {
+func (x *Mesh) IDAt(coordinates []int64) (id int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1808,7 +1806,7 @@ func (x *Mesh) IDAt(coordinates []int64) (_ int64, err error) {
 }
 
 // GroupSize: The size of an axis, or the product of several: the length of each of their groups.
-func (x *Mesh) GroupSize(axes string) (_ int64, err error) {
+func (x *Mesh) GroupSize(axes string) (size int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1828,7 +1826,7 @@ func (x *Mesh) GroupSize(axes string) (_ int64, err error) {
 }
 
 // Group: The devices that agree with id on every other axis, in the mesh's order. It costs only the group's length.
-func (x *Mesh) Group(axes string, id int64) (_ []int64, err error) {
+func (x *Mesh) Group(axes string, id int64) (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1848,7 +1846,7 @@ func (x *Mesh) Group(axes string, id int64) (_ []int64, err error) {
 }
 
 // IndexInGroup: Where a device is in its group: its local rank.
-func (x *Mesh) IndexInGroup(axes string, id int64) (_ int64, err error) {
+func (x *Mesh) IndexInGroup(axes string, id int64) (index int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1868,7 +1866,7 @@ func (x *Mesh) IndexInGroup(axes string, id int64) (_ int64, err error) {
 }
 
 // Groups: Every group, one after another. Each is GroupSize long.
-func (x *Mesh) Groups(axes string) (_ []int64, err error) {
+func (x *Mesh) Groups(axes string) (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1889,7 +1887,7 @@ func (x *Mesh) Groups(axes string) (_ []int64, err error) {
 
 // Submesh: The mesh over these axes that holds device id, with its devices' records. The axes must keep the mesh's
 // order.
-func (x *Mesh) Submesh(axes string, id int64) (_ *Mesh, err error) {
+func (x *Mesh) Submesh(axes string, id int64) (result *Mesh, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1911,7 +1909,7 @@ func (x *Mesh) Submesh(axes string, id int64) (_ *Mesh, err error) {
 // Flatten: The mesh with these axes merged into one, in the place of the first. They must keep the mesh's order.
 //
 // axisName (optional): For the merged axis; "" joins the names with "_".
-func (x *Mesh) Flatten(axes string, axisName string) (_ *Mesh, err error) {
+func (x *Mesh) Flatten(axes string, axisName string) (result *Mesh, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1932,7 +1930,7 @@ func (x *Mesh) Flatten(axes string, axisName string) (_ *Mesh, err error) {
 }
 
 // Bind: The mesh with its records taken from a topology, whose device ids it uses.
-func (x *Mesh) Bind(topology *Topology) (_ *Mesh, err error) {
+func (x *Mesh) Bind(topology *Topology) (result *Mesh, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1952,7 +1950,7 @@ func (x *Mesh) Bind(topology *Topology) (_ *Mesh, err error) {
 }
 
 // DeviceType: The type of the first device that has a record; not ok when unknown.
-func (x *Mesh) DeviceType() (_ string, ok bool) {
+func (x *Mesh) DeviceType() (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1970,7 +1968,7 @@ type MeshDeviceInfo struct {
 }
 
 // Device: A device's record. Fails with reason "no_record" when it has none.
-func (x *Mesh) Device(id int64) (_ MeshDeviceInfo, err error) {
+func (x *Mesh) Device(id int64) (info MeshDeviceInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2004,7 +2002,7 @@ type MeshDeviceCapabilityInfo struct {
 }
 
 // DeviceCapability: What a device can do. Fails with reason "no_record" when it has none.
-func (x *Mesh) DeviceCapability(id int64) (_ MeshDeviceCapabilityInfo, err error) {
+func (x *Mesh) DeviceCapability(id int64) (info MeshDeviceCapabilityInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2038,7 +2036,7 @@ type MeshLinkInfo struct {
 
 // Link: The link from one device to another. In a bound mesh, devices of different machines have one of type "NET".
 // Fails with reason "no_record" when there is none.
-func (x *Mesh) Link(sourceID int64, targetID int64) (_ MeshLinkInfo, err error) {
+func (x *Mesh) Link(sourceID int64, targetID int64) (info MeshLinkInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2060,7 +2058,7 @@ func (x *Mesh) Link(sourceID int64, targetID int64) (_ MeshLinkInfo, err error) 
 }
 
 // LinkTargets: The targets of the links that are recorded from a device, ascending.
-func (x *Mesh) LinkTargets(sourceID int64) (_ []int64, err error) {
+func (x *Mesh) LinkTargets(sourceID int64) (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2079,7 +2077,7 @@ func (x *Mesh) LinkTargets(sourceID int64) (_ []int64, err error) {
 }
 
 // Machines: The machines that its device records name, ascending.
-func (x *Mesh) Machines() (_ []int64, err error) {
+func (x *Mesh) Machines() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2098,7 +2096,7 @@ func (x *Mesh) Machines() (_ []int64, err error) {
 }
 
 // MachineDevices: The devices of one machine, ascending. Fails with reason "no_record" for a machine that has none.
-func (x *Mesh) MachineDevices(machineID int64) (_ []int64, err error) {
+func (x *Mesh) MachineDevices(machineID int64) (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2127,7 +2125,7 @@ func (x *Mesh) Equal(other *Mesh) bool {
 }
 
 // ToText: The mesh and its records, for people.
-func (x *Mesh) ToText() (_ string, err error) {
+func (x *Mesh) ToText() (text string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2146,7 +2144,7 @@ func (x *Mesh) ToText() (_ string, err error) {
 }
 
 // JSON: The mesh and its records. This is also the saved form.
-func (x *Mesh) JSON() (_ string, err error) {
+func (x *Mesh) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2170,7 +2168,7 @@ func (x *Mesh) Describe() (*MeshResult, error) {
 }
 
 // GroupsJSON: As JSON, with the groups of each of axes.
-func (x *Mesh) GroupsJSON(axes []string) (_ string, err error) {
+func (x *Mesh) GroupsJSON(axes []string) (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2208,7 +2206,7 @@ func (x *MeshBuilder) handle() *handle {
 func (x *MeshBuilder) Close() error { return x.handle().close() }
 
 // NewMeshBuilder: Starts from a mesh and the records that it has.
-func NewMeshBuilder(mesh *Mesh) (_ *MeshBuilder, err error) {
+func NewMeshBuilder(mesh *Mesh) (builder *MeshBuilder, err error) {
 	var c call
 	defer c.finish()
 	meshRaw := c.share(mesh.handle())
@@ -2292,7 +2290,7 @@ func (x *MeshBuilder) AddLink(sourceID int64, targetID int64, kind string, bytes
 }
 
 // Build: The mesh so far. The builder can go on.
-func (x *MeshBuilder) Build() (_ *Mesh, err error) {
+func (x *MeshBuilder) Build() (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -2327,7 +2325,7 @@ func (x *Model) Close() error { return x.handle().close() }
 // which has weights and no layers. Reads no file.
 //
 // Fails with reason "unknown_model".
-func ModelFromName(name string) (_ *Model, err error) {
+func ModelFromName(name string) (model *Model, err error) {
 	var c call
 	defer c.finish()
 	nameRaw := c.text(name)
@@ -2350,7 +2348,7 @@ func ModelFromName(name string) (_ *Model, err error) {
 // Fails with reason "unknown_architecture" or "unknown_quantization" where it would have to guess.
 //
 // label (optional): What messages call the file.
-func ModelFromBuffer(data []byte, label string) (_ *Model, err error) {
+func ModelFromBuffer(data []byte, label string) (model *Model, err error) {
 	var c call
 	defer c.finish()
 	labelRaw := c.optionalText(label)
@@ -2373,7 +2371,7 @@ func ModelFromBuffer(data []byte, label string) (_ *Model, err error) {
 //
 // Of safetensors files it reads the headers only. Fails with reason "missing_shard" or "lfs_pointer" for a
 // checkpoint that is not all there.
-func ModelFromPath(path string) (_ *Model, err error) {
+func ModelFromPath(path string) (model *Model, err error) {
 	var c call
 	defer c.finish()
 	pathRaw := c.text(path)
@@ -2399,7 +2397,7 @@ func ModelFromPath(path string) (_ *Model, err error) {
 //
 // cachePath (optional): The cache's folder. Without it, the call finds the folder as huggingface_hub does, and so
 // reads HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME and HOME from the environment.
-func ModelFromSpec(spec string, cachePath string) (_ *Model, err error) {
+func ModelFromSpec(spec string, cachePath string) (model *Model, err error) {
 	var c call
 	defer c.finish()
 	specRaw := c.text(spec)
@@ -2455,7 +2453,7 @@ func (x *Model) WeightBytes() int64 {
 }
 
 // KVBytesPerToken: What one more token adds to the cache in 16 bits, over all layers; not ok when unknown.
-func (x *Model) KVBytesPerToken() (_ int64, ok bool) {
+func (x *Model) KVBytesPerToken() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2464,7 +2462,7 @@ func (x *Model) KVBytesPerToken() (_ int64, ok bool) {
 }
 
 // MaxContext: The longest sequence, in tokens; not ok when unknown.
-func (x *Model) MaxContext() (_ int64, ok bool) {
+func (x *Model) MaxContext() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2473,7 +2471,7 @@ func (x *Model) MaxContext() (_ int64, ok bool) {
 }
 
 // JSON: Describes a model.
-func (x *Model) JSON() (_ string, err error) {
+func (x *Model) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2510,7 +2508,7 @@ func (x *ModelBuilder) handle() *handle {
 func (x *ModelBuilder) Close() error { return x.handle().close() }
 
 // NewModelBuilder: Creates an empty builder.
-func NewModelBuilder() (_ *ModelBuilder, err error) {
+func NewModelBuilder() (builder *ModelBuilder, err error) {
 	var out struct {
 		Builder uintptr
 		failure uintptr
@@ -2685,7 +2683,7 @@ func (x *ModelBuilder) AddArchitecturePath(path string) (err error) {
 }
 
 // Build: Makes the model. The builder stays as it is.
-func (x *ModelBuilder) Build() (_ *Model, err error) {
+func (x *ModelBuilder) Build() (model *Model, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -2719,7 +2717,7 @@ func (x *Plan) Close() error { return x.handle().close() }
 // NewPlan: Plans a model on a topology. "Does not fit" is a plan with reasons, not an error.
 //
 // The inputs are only read, may be shared between threads, and may be freed afterwards.
-func NewPlan(model *Model, topology *Topology, options Options) (_ *Plan, err error) {
+func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err error) {
 	var c call
 	defer c.finish()
 	modelRaw := c.share(model.handle())
@@ -2740,7 +2738,7 @@ func NewPlan(model *Model, topology *Topology, options Options) (_ *Plan, err er
 }
 
 // PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see ClaimPlan.
-func PlanFromCluster(model *Model, cluster *Cluster, options Options) (_ *Plan, err error) {
+func PlanFromCluster(model *Model, cluster *Cluster, options Options) (plan *Plan, err error) {
 	var c call
 	defer c.finish()
 	modelRaw := c.share(model.handle())
@@ -2780,7 +2778,7 @@ func (x *Plan) Tight() bool {
 
 // Reason: The code of the first reason why the model does not fit, such as "kv_cache"; not ok when unknown, as when
 // it fits.
-func (x *Plan) Reason() (_ string, ok bool) {
+func (x *Plan) Reason() (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2879,7 +2877,7 @@ func (x *Plan) MaxConcurrency() float64 {
 }
 
 // Devices: The topology's device id for each rank, with tp varying fastest, then pp, then dp.
-func (x *Plan) Devices() (_ []int64, err error) {
+func (x *Plan) Devices() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2900,7 +2898,7 @@ func (x *Plan) Devices() (_ []int64, err error) {
 // MemoryBytes: A figure of the ledger, for one device.
 //
 // stage (optional): A pipeline stage, from 0; None for the one with the least room.
-func (x *Plan) MemoryBytes(kind MemoryKind, stage int64) (_ int64, err error) {
+func (x *Plan) MemoryBytes(kind MemoryKind, stage int64) (bytes int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2919,7 +2917,7 @@ func (x *Plan) MemoryBytes(kind MemoryKind, stage int64) (_ int64, err error) {
 }
 
 // JSON: The whole plan. This works out its remedies and alternatives, so it costs far more than planning did.
-func (x *Plan) JSON() (_ string, err error) {
+func (x *Plan) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2959,7 +2957,7 @@ func (x *Recommendation) Close() error { return x.handle().close() }
 // the candidates.
 //
 // catalog (optional): nil for the built-in one.
-func NewRecommendation(model *Model, catalog *Catalog, options Options) (_ *Recommendation, err error) {
+func NewRecommendation(model *Model, catalog *Catalog, options Options) (recommendation *Recommendation, err error) {
 	var c call
 	defer c.finish()
 	modelRaw := c.share(model.handle())
@@ -2989,7 +2987,7 @@ func (x *Recommendation) Count() int64 {
 }
 
 // Instance: The instance of one choice.
-func (x *Recommendation) Instance(index int64) (_ string, err error) {
+func (x *Recommendation) Instance(index int64) (instance string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3008,7 +3006,7 @@ func (x *Recommendation) Instance(index int64) (_ string, err error) {
 }
 
 // Plan: The plan of one choice.
-func (x *Recommendation) Plan(index int64) (_ *Plan, err error) {
+func (x *Recommendation) Plan(index int64) (plan *Plan, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3027,7 +3025,7 @@ func (x *Recommendation) Plan(index int64) (_ *Plan, err error) {
 }
 
 // JSON: Every choice with its prices and plan, and why each other candidate was passed over.
-func (x *Recommendation) JSON() (_ string, err error) {
+func (x *Recommendation) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3067,7 +3065,7 @@ func (x *Selection) Close() error { return x.handle().close() }
 // machine, but a spec with UUIDs applies to the topology as a whole.
 //
 // spec (optional): A count, ids, ranges, UUIDs or "all". "" takes all that are visible, perhaps none.
-func NewSelection(topology *Topology, spec string, settings []string) (_ *Selection, err error) {
+func NewSelection(topology *Topology, spec string, settings []string) (selection *Selection, err error) {
 	var c call
 	defer c.finish()
 	topologyRaw := c.share(topology.handle())
@@ -3090,7 +3088,7 @@ func NewSelection(topology *Topology, spec string, settings []string) (_ *Select
 // SelectionFromPhysical: Selects devices of one machine by their ids in the topology, such as a placement's, to get
 // a child's environment. settings are what the child inherits. Fails with reason "visibility" when no environment
 // shows these devices.
-func SelectionFromPhysical(topology *Topology, ids []int64, settings []string) (_ *Selection, err error) {
+func SelectionFromPhysical(topology *Topology, ids []int64, settings []string) (selection *Selection, err error) {
 	var c call
 	defer c.finish()
 	topologyRaw := c.share(topology.handle())
@@ -3117,7 +3115,7 @@ func SelectionFromPhysical(topology *Topology, ids []int64, settings []string) (
 // mpsCount (optional): Apple Metal devices, 0 or 1; None leaves this kind out.
 //
 // torchelastic: With exactly one device visible, returns a request for several unchecked.
-func SelectionFromText(spec string, cudaCount int64, mpsCount int64, torchelastic bool) (_ *Selection, err error) {
+func SelectionFromText(spec string, cudaCount int64, mpsCount int64, torchelastic bool) (selection *Selection, err error) {
 	var c call
 	defer c.finish()
 	specRaw := c.text(spec)
@@ -3140,7 +3138,7 @@ func SelectionFromText(spec string, cudaCount int64, mpsCount int64, torchelasti
 // cudaCount (optional): The visible GPUs; None leaves this kind out.
 //
 // mpsCount (optional): Apple Metal devices, 0 or 1; None leaves this kind out.
-func SelectionFromCount(count int64, cudaCount int64, mpsCount int64, torchelastic bool) (_ *Selection, err error) {
+func SelectionFromCount(count int64, cudaCount int64, mpsCount int64, torchelastic bool) (selection *Selection, err error) {
 	var out struct {
 		Selection uintptr
 		failure   uintptr
@@ -3157,7 +3155,7 @@ func SelectionFromCount(count int64, cudaCount int64, mpsCount int64, torchelast
 // cudaCount (optional): The visible GPUs; None leaves this kind out.
 //
 // mpsCount (optional): Apple Metal devices, 0 or 1; None leaves this kind out.
-func SelectionFromIDs(ids []int64, cudaCount int64, mpsCount int64, torchelastic bool) (_ *Selection, err error) {
+func SelectionFromIDs(ids []int64, cudaCount int64, mpsCount int64, torchelastic bool) (selection *Selection, err error) {
 	var out struct {
 		Selection uintptr
 		failure   uintptr
@@ -3175,7 +3173,7 @@ func SelectionFromIDs(ids []int64, cudaCount int64, mpsCount int64, torchelastic
 // accelerator: "auto", "gpu", "cuda", "mps" or "cpu".
 //
 // interactive: In a notebook, where the spec "auto" is one device.
-func SelectionFromTrainer(accelerator string, spec string, cudaCount int64, mpsCount int64, torchelastic bool, interactive bool) (_ *Selection, err error) {
+func SelectionFromTrainer(accelerator string, spec string, cudaCount int64, mpsCount int64, torchelastic bool, interactive bool) (selection *Selection, err error) {
 	var c call
 	defer c.finish()
 	acceleratorRaw := c.text(accelerator)
@@ -3195,7 +3193,7 @@ func SelectionFromTrainer(accelerator string, spec string, cudaCount int64, mpsC
 }
 
 // IDs: The logical ids, in the order asked for.
-func (x *Selection) IDs() (_ []int64, err error) {
+func (x *Selection) IDs() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3214,7 +3212,7 @@ func (x *Selection) IDs() (_ []int64, err error) {
 }
 
 // Physical: The same devices by their ids in the topology. An id is -1 for a MIG slice whose card cannot be found.
-func (x *Selection) Physical() (_ []int64, err error) {
+func (x *Selection) Physical() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3233,7 +3231,7 @@ func (x *Selection) Physical() (_ []int64, err error) {
 }
 
 // Root: The first logical id; not ok when unknown, as nothing is selected.
-func (x *Selection) Root() (_ int64, ok bool) {
+func (x *Selection) Root() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3242,7 +3240,7 @@ func (x *Selection) Root() (_ int64, ok bool) {
 }
 
 // Accelerator: The kind that SelectionFromTrainer chose: "cuda", "mps" or "cpu". not ok when unknown.
-func (x *Selection) Accelerator() (_ string, ok bool) {
+func (x *Selection) Accelerator() (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3252,7 +3250,7 @@ func (x *Selection) Accelerator() (_ string, ok bool) {
 
 // VariableCount: How many variables show these devices to a child on the root's machine; not ok when unknown, as no
 // setting does.
-func (x *Selection) VariableCount() (_ int64, ok bool) {
+func (x *Selection) VariableCount() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3267,7 +3265,7 @@ type SelectionVariableInfo struct {
 }
 
 // Variable: One of those variables, counting from 0. The strings live as long as the selection.
-func (x *Selection) Variable(index int64) (_ SelectionVariableInfo, err error) {
+func (x *Selection) Variable(index int64) (info SelectionVariableInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3287,7 +3285,7 @@ func (x *Selection) Variable(index int64) (_ SelectionVariableInfo, err error) {
 }
 
 // JSON: The selection with its warnings.
-func (x *Selection) JSON() (_ string, err error) {
+func (x *Selection) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3325,7 +3323,7 @@ func (x *Topology) Close() error { return x.handle().close() }
 
 // WithMesh: A copy of a topology that also holds this mesh, in place of any with its name. The mesh needs a name,
 // and its ids are the topology's. A topology saves its meshes and reads them back.
-func (x *Topology) WithMesh(mesh *Mesh) (_ *Topology, err error) {
+func (x *Topology) WithMesh(mesh *Mesh) (result *Topology, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3354,7 +3352,7 @@ func (x *Topology) MeshCount() int64 {
 }
 
 // MeshName: The name of one of them, counting from 0 in order of name; not ok when unknown.
-func (x *Topology) MeshName(index int64) (_ string, ok bool) {
+func (x *Topology) MeshName(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3363,7 +3361,7 @@ func (x *Topology) MeshName(index int64) (_ string, ok bool) {
 }
 
 // Mesh: One of them, as it was given. Fails with reason "unknown_mesh".
-func (x *Topology) Mesh(name string) (_ *Mesh, err error) {
+func (x *Topology) Mesh(name string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3384,7 +3382,7 @@ func (x *Topology) Mesh(name string) (_ *Mesh, err error) {
 
 // FreeDevices: The devices that the topology shows as free: not allocated, and not in a machine that is cordoned or
 // drained.
-func (x *Topology) FreeDevices() (_ []int64, err error) {
+func (x *Topology) FreeDevices() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3424,7 +3422,7 @@ type TopologyPlaceInfo struct {
 // freeIDs: Taken at your word, whatever the topology shows.
 //
 // requiredIDs: Those of the free devices that the answer must include.
-func (x *Topology) Place(count int64, perMachine int64, memoryBytes int64, freeIDs []int64, requiredIDs []int64) (_ TopologyPlaceInfo, err error) {
+func (x *Topology) Place(count int64, perMachine int64, memoryBytes int64, freeIDs []int64, requiredIDs []int64) (info TopologyPlaceInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3448,7 +3446,7 @@ func (x *Topology) Place(count int64, perMachine int64, memoryBytes int64, freeI
 }
 
 // PlaceUUIDs: As Place, by the UUIDs of cards or of MIG slices, as a Kubernetes device plugin has them.
-func (x *Topology) PlaceUUIDs(count int64, freeUUIDs []string, requiredUUIDs []string) (_ []int64, err error) {
+func (x *Topology) PlaceUUIDs(count int64, freeUUIDs []string, requiredUUIDs []string) (positions []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3473,7 +3471,7 @@ func (x *Topology) PlaceUUIDs(count int64, freeUUIDs []string, requiredUUIDs []s
 // perMachine (optional): How many devices each machine gives, or None for any number.
 //
 // memory (optional): What each device must have free, with a unit, as in "40GiB".
-func (x *Topology) PlaceJSON(count int64, perMachine int64, memory string, freeIDs []int64, requiredIDs []int64) (_ string, err error) {
+func (x *Topology) PlaceJSON(count int64, perMachine int64, memory string, freeIDs []int64, requiredIDs []int64) (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3506,7 +3504,7 @@ func (x *Topology) DescribePlace(count int64, perMachine int64, memory string, f
 // a suggestion.
 //
 // catalog (optional)
-func TopologyFromName(catalog *Catalog, name string) (_ *Topology, err error) {
+func TopologyFromName(catalog *Catalog, name string) (topology *Topology, err error) {
 	var c call
 	defer c.finish()
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
@@ -3531,7 +3529,7 @@ func TopologyFromName(catalog *Catalog, name string) (_ *Topology, err error) {
 // catalog (optional)
 //
 // label (optional): What messages call the input.
-func TopologyFromBuffer(catalog *Catalog, data []byte, label string) (_ *Topology, err error) {
+func TopologyFromBuffer(catalog *Catalog, data []byte, label string) (topology *Topology, err error) {
 	var c call
 	defer c.finish()
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
@@ -3553,7 +3551,7 @@ func TopologyFromBuffer(catalog *Catalog, data []byte, label string) (_ *Topolog
 // TopologyFromPath: As TopologyFromBuffer, from a file.
 //
 // catalog (optional)
-func TopologyFromPath(catalog *Catalog, path string) (_ *Topology, err error) {
+func TopologyFromPath(catalog *Catalog, path string) (topology *Topology, err error) {
 	var c call
 	defer c.finish()
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
@@ -3576,7 +3574,7 @@ func TopologyFromPath(catalog *Catalog, path string) (_ *Topology, err error) {
 // "no_driver" when neither shows a card. Visibility variables are not applied.
 //
 // catalog (optional)
-func TopologyFromLocal(catalog *Catalog) (_ *Topology, err error) {
+func TopologyFromLocal(catalog *Catalog) (topology *Topology, err error) {
 	var c call
 	defer c.finish()
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
@@ -3595,7 +3593,7 @@ func TopologyFromLocal(catalog *Catalog) (_ *Topology, err error) {
 }
 
 // Repeat: A one-machine topology, count times over. The copies are named node0, node1 and so on, and have no UUIDs.
-func (x *Topology) Repeat(count int64) (_ *Topology, err error) {
+func (x *Topology) Repeat(count int64) (result *Topology, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3615,7 +3613,7 @@ func (x *Topology) Repeat(count int64) (_ *Topology, err error) {
 
 // WithDeviceMemory: A copy in which every device has this usable memory. size has a unit, as in "80GiB", "24 GB" or
 // "1024B".
-func (x *Topology) WithDeviceMemory(size string) (_ *Topology, err error) {
+func (x *Topology) WithDeviceMemory(size string) (result *Topology, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3635,7 +3633,7 @@ func (x *Topology) WithDeviceMemory(size string) (_ *Topology, err error) {
 }
 
 // JSON: The saved form, which TopologyFromBuffer reads back.
-func (x *Topology) JSON() (_ string, err error) {
+func (x *Topology) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3668,7 +3666,7 @@ func (x *Topology) WarningCount() int64 {
 }
 
 // Warning: One warning, for people. not ok when unknown.
-func (x *Topology) Warning(index int64) (_ string, ok bool) {
+func (x *Topology) Warning(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3686,7 +3684,7 @@ func (x *Topology) MachineCount() int64 {
 }
 
 // MachineName: A machine's name. not ok when unknown.
-func (x *Topology) MachineName(machine int64) (_ string, ok bool) {
+func (x *Topology) MachineName(machine int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3695,7 +3693,7 @@ func (x *Topology) MachineName(machine int64) (_ string, ok bool) {
 }
 
 // MachineInstance: The id of the machine's instance type. not ok when unknown.
-func (x *Topology) MachineInstance(machine int64) (_ string, ok bool) {
+func (x *Topology) MachineInstance(machine int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3704,7 +3702,7 @@ func (x *Topology) MachineInstance(machine int64) (_ string, ok bool) {
 }
 
 // MachineDevices: The ids of a machine's devices.
-func (x *Topology) MachineDevices(machine int64) (_ []int64, err error) {
+func (x *Topology) MachineDevices(machine int64) (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3732,7 +3730,7 @@ func (x *Topology) DeviceCount() int64 {
 }
 
 // DeviceMachine: The index of the machine that holds a device. not ok when unknown.
-func (x *Topology) DeviceMachine(device int64) (_ int64, ok bool) {
+func (x *Topology) DeviceMachine(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3741,7 +3739,7 @@ func (x *Topology) DeviceMachine(device int64) (_ int64, ok bool) {
 }
 
 // DeviceAccelerator: The catalog's id of a device's card. not ok when unknown.
-func (x *Topology) DeviceAccelerator(device int64) (_ string, ok bool) {
+func (x *Topology) DeviceAccelerator(device int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3750,7 +3748,7 @@ func (x *Topology) DeviceAccelerator(device int64) (_ string, ok bool) {
 }
 
 // DeviceUUID: A device's UUID. not ok when unknown.
-func (x *Topology) DeviceUUID(device int64) (_ string, ok bool) {
+func (x *Topology) DeviceUUID(device int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3759,7 +3757,7 @@ func (x *Topology) DeviceUUID(device int64) (_ string, ok bool) {
 }
 
 // DeviceMemoryBytes: The total memory that a device's driver reports. not ok when unknown.
-func (x *Topology) DeviceMemoryBytes(device int64) (_ int64, ok bool) {
+func (x *Topology) DeviceMemoryBytes(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3768,7 +3766,7 @@ func (x *Topology) DeviceMemoryBytes(device int64) (_ int64, ok bool) {
 }
 
 // DeviceUsableBytes: The memory that a runtime can use of a device, which is what plans count. not ok when unknown.
-func (x *Topology) DeviceUsableBytes(device int64) (_ int64, ok bool) {
+func (x *Topology) DeviceUsableBytes(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3777,7 +3775,7 @@ func (x *Topology) DeviceUsableBytes(device int64) (_ int64, ok bool) {
 }
 
 // DeviceUsedBytes: The memory that was in use when the source was captured. not ok when unknown.
-func (x *Topology) DeviceUsedBytes(device int64) (_ int64, ok bool) {
+func (x *Topology) DeviceUsedBytes(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3786,7 +3784,7 @@ func (x *Topology) DeviceUsedBytes(device int64) (_ int64, ok bool) {
 }
 
 // DeviceNUMA: A device's NUMA node. not ok when unknown.
-func (x *Topology) DeviceNUMA(device int64) (_ int64, ok bool) {
+func (x *Topology) DeviceNUMA(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3795,7 +3793,7 @@ func (x *Topology) DeviceNUMA(device int64) (_ int64, ok bool) {
 }
 
 // FindDevice: The device with this UUID, or the card of the MIG slice with it. Fails with reason "no_such_device".
-func (x *Topology) FindDevice(uuid string) (_ int64, err error) {
+func (x *Topology) FindDevice(uuid string) (device int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3824,7 +3822,7 @@ type TopologyLinkInfo struct {
 }
 
 // Link: The link between two devices: NET when they are in different machines, and LOC when they are the same.
-func (x *Topology) Link(a int64, b int64) (_ TopologyLinkInfo, err error) {
+func (x *Topology) Link(a int64, b int64) (info TopologyLinkInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3860,7 +3858,7 @@ func (x *TopologyBuilder) Close() error { return x.handle().close() }
 // NewTopologyBuilder: Starts a topology. An Add call that fails adds nothing.
 //
 // catalog (optional)
-func NewTopologyBuilder(catalog *Catalog) (_ *TopologyBuilder, err error) {
+func NewTopologyBuilder(catalog *Catalog) (builder *TopologyBuilder, err error) {
 	var c call
 	defer c.finish()
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
@@ -3948,7 +3946,7 @@ func (x *TopologyBuilder) AddLocal() (err error) {
 // instance (optional): Its instance type, which gives it its devices and links unless you add some.
 //
 // domains: The network domains that hold it, outermost first, such as "block1", "rack3".
-func (x *TopologyBuilder) AddMachine(name string, instance string, domains []string) (_ int64, err error) {
+func (x *TopologyBuilder) AddMachine(name string, instance string, domains []string) (machine int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -3978,7 +3976,7 @@ func (x *TopologyBuilder) AddMachine(name string, instance string, domains []str
 // memoryBytes (optional): The driver's total, or None for the catalog's.
 //
 // numa (optional): Its NUMA node, or None.
-func (x *TopologyBuilder) AddDevice(machine int64, accelerator string, uuid string, memoryBytes int64, numa int64) (_ int64, err error) {
+func (x *TopologyBuilder) AddDevice(machine int64, accelerator string, uuid string, memoryBytes int64, numa int64) (index int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -4019,7 +4017,7 @@ func (x *TopologyBuilder) AddLink(machine int64, a int64, b int64, kind LinkType
 
 // Build: Merges the views. Views that contradict each other are an error that names both. The builder stays as it
 // was.
-func (x *TopologyBuilder) Build() (_ *Topology, err error) {
+func (x *TopologyBuilder) Build() (topology *Topology, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -4058,7 +4056,7 @@ func (x *TritonConfig) Close() error { return x.handle().close() }
 // values: Each "key=value" replaces `${key}` as plain text.
 //
 // gpuCount (optional): The GPUs that the server sees; None leaves instance groups unchecked against them.
-func TritonConfigFromBuffer(data []byte, label string, values []string, gpuCount int64) (_ *TritonConfig, err error) {
+func TritonConfigFromBuffer(data []byte, label string, values []string, gpuCount int64) (config *TritonConfig, err error) {
 	var c call
 	defer c.finish()
 	labelRaw := c.optionalText(label)
@@ -4084,7 +4082,7 @@ func TritonConfigFromBuffer(data []byte, label string, values []string, gpuCount
 // values: Each "key=value" replaces `${key}` as plain text.
 //
 // gpuCount (optional): The GPUs that the server sees; None leaves instance groups unchecked against them.
-func TritonConfigFromPath(path string, values []string, gpuCount int64) (_ *TritonConfig, err error) {
+func TritonConfigFromPath(path string, values []string, gpuCount int64) (config *TritonConfig, err error) {
 	var c call
 	defer c.finish()
 	pathRaw := c.text(path)
@@ -4122,7 +4120,7 @@ func (x *TritonConfig) ModelCount() int64 {
 }
 
 // ModelName: A model's name; not ok when unknown.
-func (x *TritonConfig) ModelName(model int64) (_ string, ok bool) {
+func (x *TritonConfig) ModelName(model int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -4140,7 +4138,7 @@ func (x *TritonConfig) MaxBatchSize(model int64) int64 {
 }
 
 // MaxBatchBytes: The bytes of all of a model's inputs and outputs in a full batch; not ok when unknown.
-func (x *TritonConfig) MaxBatchBytes(model int64) (_ int64, ok bool) {
+func (x *TritonConfig) MaxBatchBytes(model int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -4158,7 +4156,7 @@ func (x *TritonConfig) Nice(model int64) int32 {
 }
 
 // JSON: Every model's tensors, sizes, instance groups, steps and problems.
-func (x *TritonConfig) JSON() (_ string, err error) {
+func (x *TritonConfig) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())

@@ -409,6 +409,7 @@ type Alternative struct {
 	Parallel       Parallel `json:"parallel"`
 	MaxConcurrency float64  `json:"max_concurrency"`
 	Speed          *Speed   `json:"speed"`
+	USDPerHour     *float64 `json:"usd_per_hour"`
 }
 
 type Process struct {

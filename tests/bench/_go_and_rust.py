@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from _harness import BUILD, ROOT, Table, duration, ours, timings
+from _harness import BUILD, ROOT, Table, ours, timings
 
 sys.path.append(str(ROOT / "tests"))
 from staging import staged_environment  # noqa: E402
@@ -41,6 +41,6 @@ def compare_with_c(language, program):
     own, c = program(), ours("bindings")
     table = Table(f"{language}, beside C")
     for case, title in {"size": "A size query", "selection": "A selection"}.items():
-        table.row(title, duration(own[case]), f"C, {duration(c[case])}", f"{own[case] / c[case]:.2f}x", "none", True)
+        table.beside(title, own[case], "C", c[case])
     table.at_most("A plan, with its verdict, mesh and bytes", own["plan"], "C", c["plan"], 2)
     table.faster("Plans on two threads", own["two threads"], "one thread", own["plan"], 1.7)

@@ -9,7 +9,7 @@ use crate::json::decode;
 use crate::options::{Configured, Options};
 use crate::{Error, Result};
 
-/// The loaded library's ACCELPLAN_ABI_VERSION. A program that loads it at run time checks this first.
+/// The loaded library's ABI version. A program that loads it at run time checks this first.
 pub fn abi_version() -> i32 {
     unsafe { sys::accelplan_abi_version() }
 }
@@ -323,21 +323,6 @@ impl fmt::Display for CatalogEntry {
 impl CatalogEntry {
     pub const ACCELERATOR: CatalogEntry = CatalogEntry(1);
     pub const INSTANCE: CatalogEntry = CatalogEntry(2);
-
-    /// Says whether a name is an instance type's or, failing that, an accelerator's.
-    pub fn kind(catalog: Option<&Catalog>, name: &str) -> Result<CatalogEntry> {
-        let name = Text::new(Some(name))?;
-        let mut out_kind = 0;
-        Error::check(|error| unsafe {
-            sys::accelplan_catalog_entry_kind(
-                catalog.map_or(ptr::null(), |given| given.0),
-                name.as_ptr(),
-                &mut out_kind,
-                error,
-            )
-        })?;
-        Ok(CatalogEntry(out_kind))
-    }
 }
 
 /// What a device is.
@@ -769,6 +754,16 @@ impl Catalog {
             )
         })?;
         Ok(Catalog(out_catalog))
+    }
+
+    /// Says whether a name is an instance type's or, failing that, an accelerator's.
+    pub fn entry_kind(&self, name: &str) -> Result<CatalogEntry> {
+        let name = Text::new(Some(name))?;
+        let mut out_kind = 0;
+        Error::check(|error| unsafe {
+            sys::accelplan_catalog_entry_kind(self.0, name.as_ptr(), &mut out_kind, error)
+        })?;
+        Ok(CatalogEntry(out_kind))
     }
 
     /// Translates an id or a platform's name to the accelerator's id.

@@ -886,6 +886,7 @@ pub struct Alternative {
     pub parallel: Parallel,
     pub max_concurrency: f64,
     pub speed: Option<Speed>,
+    pub usd_per_hour: Option<f64>,
 }
 
 impl FromJson for Alternative {
@@ -895,6 +896,7 @@ impl FromJson for Alternative {
             parallel: FromJson::from_json(&value["parallel"])?,
             max_concurrency: FromJson::from_json(&value["max_concurrency"])?,
             speed: FromJson::from_json(&value["speed"])?,
+            usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
         })
     }
 }
