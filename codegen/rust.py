@@ -60,7 +60,7 @@ def identifier(name: str) -> str:
 
 
 def name_of(function: Function) -> str:
-    return "new" if function.name == "create" else identifier(function.name)
+    return {"create": "new", "clone": "try_clone"}.get(function.name, identifier(function.name))
 
 
 def optional(rust_type: str, nullable: bool) -> str:

@@ -1124,7 +1124,7 @@ impl Cluster {
     }
 
     /// An independent copy, for a what-if.
-    pub fn clone(&self) -> Result<Cluster> {
+    pub fn try_clone(&self) -> Result<Cluster> {
         let mut out_cluster = ptr::null_mut();
         Error::check(|error| unsafe { sys::accelplan_cluster_clone(self.0, &mut out_cluster, error) })?;
         Ok(Cluster(out_cluster))
