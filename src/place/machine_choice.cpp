@@ -86,7 +86,7 @@ bool MachineChooser::find_best_leaves(int32_t level) {
     const int32_t domain = domains_[index];
     if (index > 0 && same_shape(domains_[index - 1], domain, level)) continue;
     unions_.clear();
-    if (!list_options(domain, level, need_, children)) return false;
+    if (!search_domain(domain, level, children)) return false;
     const Option &option = options_[level].front();
     if (option.cost >= best) continue;
     best = option.cost;
@@ -99,6 +99,52 @@ bool MachineChooser::find_best_leaves(int32_t level) {
     }
     // The domains after this one are no smaller, so they cannot beat leaves that are filled exactly.
     if (level + 1 == vacancy_->leaf_level() && best[kLeafUnits] == need_) break;
+  }
+  return true;
+}
+
+bool MachineChooser::is_filled(const Options &options) const {
+  return options.front().supply == need_ && options.front().cost[kLeafUnits] == need_;
+}
+
+// Puts first in options_[level] the best way for `count` children of `domain` to hold the job. Two levels above the
+// leaves a bound gives the fewest leaves, so that a choice which fills them exactly ends the search. It tries the
+// fullest children first, to keep the emptier ones whole.
+bool MachineChooser::search_domain(int32_t domain, int32_t level, int32_t count) {
+  if (level + 2 != vacancy_->leaf_level()) return list_options(domain, level, need_, count);
+  auto children = vacancy_->children(domain);
+  int32_t least = need_;
+  for (const int32_t child : children.first(count - 1)) least -= vacancy_->units(child);
+  children = {children.begin(),
+              std::ranges::partition_point(children, [&](int32_t child) { return vacancy_->units(child) >= least; })};
+  if (!bound_.build(*vacancy_, children, count, need_)) return list_options(domain, level, need_, count);
+  if (!list_bounded_options(domain, level, bound_.fullest(), count, false)) return false;
+  if (is_filled(options_[level]) || bound_.fullest().size() == children.size()) return true;
+  bound_.widen();
+  return list_bounded_options(domain, level, children, count, true);
+}
+
+// As list_options(), among `children`, keeping only what bound_ can complete.
+bool MachineChooser::list_bounded_options(int32_t node, int32_t level, std::span<const int32_t> children, int32_t count,
+                                          bool stops_when_filled) {
+  const auto is_hopeless = [&](const Option &option) {
+    return !bound_.can_complete(option.cost[level], option.cost[level + 1], option.supply);
+  };
+  Options &options = options_[level];
+  options.assign(1, {.cost = own_cost(node, level)});
+  int32_t previous = -1, copies = 0;
+  for (const int32_t child : children) {
+    if (!bound_.can_use(*vacancy_, child)) continue;
+    copies = previous >= 0 && same_shape(previous, child, level + 1) ? copies + 1 : 0;
+    previous = child;
+    if (copies >= count) continue;
+    if (!list_options(child, level + 1, bound_.least_supply(), 0)) return false;
+    std::erase_if(options_[level + 1], is_hopeless);
+    steps_ -= std::ssize(options) * std::ssize(options_[level + 1]);
+    if (steps_ < 0) return false;
+    add_child(level);
+    std::erase_if(options, is_hopeless);
+    if (stops_when_filled && is_filled(options)) break;
   }
   return true;
 }
@@ -133,10 +179,7 @@ bool MachineChooser::list_options(int32_t node, int32_t level, int32_t least, in
       const int64_t more = exact_children > 0 ? int64_t{exact_children - option.cost[level]} * units : remaining;
       return more < 0 || option.supply + more < least;
     });
-    if (exact_children > 0 && holds_leaves && options.front().supply == need_ &&
-        options.front().cost[kLeafUnits] == need_) {
-      break;
-    }
+    if (exact_children > 0 && holds_leaves && is_filled(options)) break;
   }
   std::erase_if(options, [&](const Option &option) { return option.supply < least; });
   return true;

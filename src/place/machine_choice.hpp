@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "place/leaf_bound.hpp"
 #include "place/vacancy.hpp"
 
 namespace accelplan {
@@ -14,7 +15,8 @@ struct MachineShare {
 };
 
 // Chooses the machines for a job: the fewest domains of each tier, from the outermost in, and then the least left free
-// in the leaves that it uses, and in the domains above those. It keeps its memory from one call to the next.
+// in the leaves that it uses. Of equals it prefers fuller domains above those. It keeps its memory from one call to the
+// next.
 class MachineChooser {
  public:
   // Finds `need` units under the node `within`, which has that many. Returns whether the choice is proven the best.
@@ -46,6 +48,10 @@ class MachineChooser {
   bool same_shape(int32_t a, int32_t b, int32_t level) const;
   Cost own_cost(int32_t node, int32_t level) const;
   bool find_best_leaves(int32_t level);
+  bool search_domain(int32_t domain, int32_t level, int32_t count);
+  bool list_bounded_options(int32_t node, int32_t level, std::span<const int32_t> children, int32_t count,
+                            bool stops_when_filled);
+  bool is_filled(const Options &options) const;
   bool list_options(int32_t node, int32_t level, int32_t least, int32_t exact_children);
   void add_child(int32_t level);
   void take_largest(int32_t node, int32_t level, int32_t need);
@@ -56,6 +62,7 @@ class MachineChooser {
   int32_t need_ = 0;
   int64_t steps_ = 0;
   std::array<Options, NetworkTree::kMostTiers + 2> options_;  // of the node being worked on at each level
+  LeafBound bound_;
   Options merged_, merging_;
   std::vector<std::array<Leaves, 2>> unions_;
   std::vector<int32_t> domains_, pending_, leaves_;

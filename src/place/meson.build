@@ -7,6 +7,7 @@ sources = files(
   'free_map.cpp',
   'groups.cpp',
   'holdings.cpp',
+  'leaf_bound.cpp',
   'link_tables.cpp',
   'machine_choice.cpp',
   'mesh_placement.cpp',
