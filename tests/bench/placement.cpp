@@ -1,4 +1,4 @@
-// bench_placement machine FILE | rings FILE | cluster FILE | load FILE, where FILE is a topology.
+// bench_placement machine FILE | rings FILE | cluster FILE | load FILE [NAME], where FILE is a topology.
 #include <bit>
 #include <fstream>
 #include <numeric>
@@ -79,11 +79,20 @@ double peak_bytes() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  if (argc != 3) return 2;
+  if (argc < 3) return 2;
   const std::string mode = argv[1];
   accelplan_topology *topology = nullptr;
   const auto start = std::chrono::steady_clock::now();
-  check(accelplan_topology_from_path(nullptr, argv[2], &topology, nullptr));
+  if (argc == 3) {
+    check(accelplan_topology_from_path(nullptr, argv[2], &topology, nullptr));
+  } else {
+    accelplan_topology_builder *builder = nullptr;
+    check(accelplan_topology_builder_create(nullptr, &builder, nullptr));
+    check(accelplan_topology_builder_add_path(builder, argv[2], nullptr));
+    check(accelplan_topology_builder_add_name(builder, argv[3], nullptr));
+    check(accelplan_topology_builder_build(builder, &topology, nullptr));
+    accelplan_topology_builder_free(builder);
+  }
   const std::chrono::duration<double> loading = std::chrono::steady_clock::now() - start;
 
   bench::Results results;

@@ -102,13 +102,33 @@ def compare_scale(table, folder, board):
             table.at_most(case, large[state], "of 1,250", small[state], 3)
 
 
-def compare_loading(table, folder, board):
+def slurm_network(machines):
+    racks = (f"SwitchName=r{i} Nodes=n[{10 * i}-{10 * i + 9}]\n" for i in range(machines // 10))
+    blocks = (f"SwitchName=b{i} Switches=r[{25 * i}-{25 * i + 24}]\n" for i in range(machines // 250))
+    return "".join([*racks, *blocks])
+
+
+def kubernetes_nodes(machines):
+    def node(i):
+        layer, gpus = "topology.k8s.aws/network-node-layer-", {"nvidia.com/gpu": "8"}
+        labels = {
+            "node.kubernetes.io/instance-type": "p5.48xlarge",
+            layer + "1": f"b{i // 250}",
+            layer + "2": f"r{i // 10}",
+        }
+        return {"metadata": {"name": f"n{i}", "labels": labels}, "status": {"capacity": gpus, "allocatable": gpus}}
+
+    return json.dumps({"items": [node(i) for i in range(machines)]})
+
+
+def compare_loading(table, folder, source, text_of, *names):
     def load(machines):
-        path = save(folder, cluster(board, machines, 10, 250))
-        return min((ours("placement", "load", path) for _ in range(7)), key=lambda run: run["seconds"])
+        path = folder / "machines"
+        path.write_text(text_of(machines))
+        return min((ours("placement", "load", path, *names) for _ in range(5)), key=lambda run: run["seconds"])
 
     small, large = load(12_500), load(125_000)
-    table.at_most("Loading 125,000 machines", large["seconds"], "12,500", small["seconds"], 12)
+    table.at_most(f"Loading 125,000 machines, {source}", large["seconds"], "12,500", small["seconds"], 12)
     own, other = (f"{run['peak_bytes'] / 2**20:.0f} MiB" for run in (large, small))
     ratio = large["peak_bytes"] / small["peak_bytes"]
     table.row("Its peak memory", own, f"12,500, {other}", f"{ratio:.2f}x", "at most 12x", ratio <= 12)
@@ -125,7 +145,9 @@ def main():
         compare_speed(table, peer, folder, "16 free GPUs (two DGX-1 boards)", two_boards(dgx1), targets)
         compare_rings(table, peer, folder, dgx1)
         compare_scale(table, folder, hgx)
-        compare_loading(table, folder, hgx)
+        compare_loading(table, folder, "saved", lambda machines: json.dumps(cluster(hgx, machines, 10, 250)))
+        compare_loading(table, folder, "topology.conf", slurm_network, "p5.48xlarge")
+        compare_loading(table, folder, "Kubernetes", kubernetes_nodes)
 
 
 if __name__ == "__main__":
