@@ -99,7 +99,14 @@ void print_placement(const Json &result, bool names_machines) {
   } else {
     print_wrapped(result["limiting_link"] ? "Ring:         " : "Device: ", joined_items(result["devices"], ", "));
   }
-  if (const Json link = result["limiting_link"]) {
+  if (const Json slice = result["slice"]) {
+    std::string text = format("{}", slice["index"].integer());
+    for (const char *key : {"profile", "uuid"}) text += slice[key] ? ", " + slice[key].shown() : "";
+    print_wrapped("MIG slice: ", text);
+  }
+  if (const Json link = result["limiting_link"]; link && link["type"].text() == "UNKNOWN") {
+    print("No source records the link from {} to {}.\n", link["a"].integer(), link["b"].integer());
+  } else if (link) {
     const Json speed = result["bottleneck_bytes_per_s"];
     print("Slowest link: {} to {}, {}{}, {}\n", link["a"].integer(), link["b"].integer(), link["type"].text(),
           link["lanes"] ? format(" x{}", link["lanes"].integer()) : "",

@@ -109,6 +109,12 @@ void draw_topology(const Json &topology) {
     std::string heading = cut_to_width(group.names(), 40);
     if (group.machines > 2) heading += format(" ({})", counted(group.machines, "machine"));
     if ((*first)["instance"]) heading += "  " + (*first)["instance"].shown();
+    // One machine's table shows what is taken; that of several cannot.
+    if (group.free < group.devices && (group.machines > 1 || group.out_of_service > 0)) {
+      heading += group.out_of_service == group.machines
+                     ? ": out of service"
+                     : format(": {} of {} free", grouped(group.free), grouped(group.devices));
+    }
     if (group.devices == 0) heading += ": no device listed";
     print("\n{}\n", styled(Style::bold, cut_to_width(heading, kScreenWidth)));
     if (group.devices > 0) draw_layout(layouts[i], group.machines == 1 ? *first : Json::parse("{}"));

@@ -79,12 +79,15 @@ std::string nearest_nic(std::span<const Json> nics, std::span<const std::vector<
   return name;
 }
 
-std::string slices_line(const Json &device) {
+std::string slices_line(const Json &device, std::span<const Json> used) {
   std::string line;
-  for (const Json &slice : device["slices"].items()) {
+  const auto slices = device["slices"].items();
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const Json &slice = slices[i];
     const std::string profile = cut_to_width(slice["profile"].shown(), 24);
     const std::string size = slice["usable_bytes"] ? gib(slice["usable_bytes"].integer()) : "unknown";
     line += format("{}{}", line.empty() ? "" : ", ", profile.empty() ? size : profile);
+    if (i < used.size() && used[i]) line += format(" ({} in use)", gib(used[i].integer()));
   }
   return line;
 }
@@ -127,8 +130,10 @@ void draw_devices(const Json &layout, const Json &machine) {
   for (std::string &heading : rows[0]) heading = styled(Style::dim, heading);
   for (auto &row : rows) row[0].insert(0, "  ");
   print_table(alignment, rows);
+  const auto used_by_slice = machine["slice_used_bytes"].items();
   for (size_t i = 0; i < std::min(devices.size(), kMostDrawnRows); ++i) {
-    if (const auto line = slices_line(devices[i]); !line.empty())
+    const auto its_use = i < used_by_slice.size() ? used_by_slice[i].items() : std::vector<Json>();
+    if (const auto line = slices_line(devices[i], its_use); !line.empty())
       print_wrapped(format("  MIG slices of {}: ", i), line);
   }
 }

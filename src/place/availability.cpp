@@ -1,7 +1,5 @@
 #include "place/availability.hpp"
 
-#include <algorithm>
-
 namespace accelplan {
 
 bool is_available(const Topology &topology, int64_t device) {
@@ -9,6 +7,19 @@ bool is_available(const Topology &topology, int64_t device) {
   const Machine &machine = topology.machines()[index];
   return machine.schedulable &&
          (machine.allocated.empty() || !machine.allocated[device - topology.first_device(index)]);
+}
+
+FreeDevice free_slice(const Topology &topology, int64_t device, int32_t slice) {
+  return {device, slice, topology.device(device).slices[slice].usable_bytes,
+          topology.slice_used_bytes(device, slice).value_or(0)};
+}
+
+FreeDevice emptiest_slice(const Topology &topology, int64_t device) {
+  FreeDevice emptiest = free_slice(topology, device, 0);
+  for (int32_t slice = 1; slice < std::ssize(topology.device(device).slices); ++slice) {
+    if (const FreeDevice other = free_slice(topology, device, slice); other.room() > emptiest.room()) emptiest = other;
+  }
+  return emptiest;
 }
 
 std::vector<FreeDevice> free_devices(const Topology &topology) {
@@ -22,14 +33,11 @@ std::vector<FreeDevice> free_devices(const Topology &topology) {
       if (!machine.allocated.empty() && machine.allocated[local]) continue;
       FreeDevice &entry = free.emplace_back();
       entry.id = topology.first_device(index) + local;
-      const auto &slices = devices[local].slices;
-      if (slices.empty()) {
+      if (devices[local].slices.empty()) {
         entry.total_bytes = devices[local].usable_bytes;
         if (!machine.used_bytes.empty()) entry.used_bytes = machine.used_bytes[local].value_or(0);
       } else {
-        const auto largest = std::ranges::max_element(slices, {}, &Slice::usable_bytes);
-        entry.slice = static_cast<int32_t>(largest - slices.begin());
-        entry.total_bytes = largest->usable_bytes;
+        entry = emptiest_slice(topology, entry.id);
       }
     }
   }

@@ -14,12 +14,21 @@ struct FreeDevice {
   std::optional<int32_t> slice;  // its index among the card's
   std::optional<int64_t> total_bytes;
   int64_t used_bytes = 0;  // by other processes, and by claims on a shared device
+
+  // Negative when unknown, which is never enough.
+  int64_t room() const { return total_bytes ? *total_bytes - used_bytes : -1; }
 };
 
 // False when the scheduler has given the device away, or its machine is cordoned or drained.
 bool is_available(const Topology &topology, int64_t device);
 
-// By ascending id, and with its largest slice for a card in MIG mode.
+// One slice of a card in MIG mode, with what is in use on it.
+FreeDevice free_slice(const Topology &topology, int64_t device, int32_t slice);
+
+// The slice with the most memory free, of a card in MIG mode.
+FreeDevice emptiest_slice(const Topology &topology, int64_t device);
+
+// By ascending id, and with its emptiest slice for a card in MIG mode.
 std::vector<FreeDevice> free_devices(const Topology &topology);
 
 }  // namespace accelplan

@@ -1,12 +1,6 @@
 #include "place/holdings.hpp"
 
 namespace accelplan {
-namespace {
-
-// -1 when unknown, which is never enough.
-int64_t room_of(const FreeDevice &part) { return part.total_bytes ? *part.total_bytes - part.used_bytes : -1; }
-
-}  // namespace
 
 Holdings::Use Holdings::use_of(int64_t device, std::optional<int32_t> slice) const {
   if (!slice) return cards_[device];
@@ -15,11 +9,11 @@ Holdings::Use Holdings::use_of(int64_t device, std::optional<int32_t> slice) con
 }
 
 FreeDevice Holdings::part(int64_t device, std::optional<int32_t> slice) const {
-  const Device &card = topology_->device(device);
-  const int64_t claimed = use_of(device, slice).bytes;
-  if (slice) return {device, slice, card.slices[*slice].usable_bytes, claimed};
-  const int64_t by_others = topology_->used_bytes(device).value_or(0);
-  return {device, slice, card.usable_bytes, claimed + std::min(by_others, INT64_MAX - claimed)};
+  FreeDevice free = slice ? free_slice(*topology_, device, *slice)
+                          : FreeDevice{device, slice, topology_->device(device).usable_bytes,
+                                       topology_->used_bytes(device).value_or(0)};
+  free.used_bytes += std::min(use_of(device, slice).bytes, INT64_MAX - free.used_bytes);
+  return free;
 }
 
 void Holdings::check(const Hold &hold) const {
@@ -41,7 +35,7 @@ bool Holdings::allows(const Hold &hold) const {
   if (!is_compatible(hold) || !is_healthy(hold.device) || !is_available(*topology_, hold.device)) return false;
   if (!hold.bytes) return true;
   return (hold.slice || topology_->device(hold.device).slices.empty()) &&
-         room_of(part(hold.device, hold.slice)) >= *hold.bytes;
+         part(hold.device, hold.slice).room() >= *hold.bytes;
 }
 
 std::optional<Hold> Holdings::hold_for(int64_t device, const Demand &demand) const {
@@ -50,7 +44,7 @@ std::optional<Hold> Holdings::hold_for(int64_t device, const Demand &demand) con
   const auto consider = [&](std::optional<int32_t> slice) {
     const Hold hold{device, slice, demand.shared ? std::optional(demand.memory_bytes) : std::nullopt};
     if (!allows(hold)) return;
-    const int64_t room = room_of(part(device, slice));
+    const int64_t room = part(device, slice).room();
     if ((demand.memory_bytes > 0 && room < demand.memory_bytes) || (best && room >= least_room)) return;
     best = hold;
     least_room = room;
@@ -68,7 +62,7 @@ std::optional<FreeDevice> Holdings::free_part(int64_t device) const {
   std::optional<FreeDevice> emptiest;
   for (int32_t slice = 0; slice < slices; ++slice) {
     if (use_of(device, slice).whole) continue;
-    if (const FreeDevice free = part(device, slice); !emptiest || room_of(free) > room_of(*emptiest)) emptiest = free;
+    if (const FreeDevice free = part(device, slice); !emptiest || free.room() > emptiest->room()) emptiest = free;
   }
   return emptiest;
 }

@@ -4,6 +4,7 @@
 
 #include "base/json_writer.hpp"
 #include "base/units.hpp"
+#include "place/availability.hpp"
 #include "place/free_map.hpp"
 #include "topology/link_speed.hpp"
 
@@ -13,12 +14,10 @@ namespace {
 // Memory that is unknown is never enough.
 bool device_suits(const Topology &topology, int64_t id, const PlaceRequest &request) {
   const Device &device = topology.device(id);
-  const auto is_enough = [&](const std::optional<int64_t> &total, int64_t used) {
-    return request.memory_bytes == 0 || (total && *total - used >= request.memory_bytes);
-  };
-  if (device.slices.empty()) return is_enough(device.usable_bytes, topology.used_bytes(id).value_or(0));
-  return request.count == 1 &&
-         std::ranges::any_of(device.slices, [&](const Slice &slice) { return is_enough(slice.usable_bytes, 0); });
+  if (!device.slices.empty() && request.count > 1) return false;
+  if (request.memory_bytes == 0) return true;
+  if (!device.slices.empty()) return emptiest_slice(topology, id).room() >= request.memory_bytes;
+  return device.usable_bytes && *device.usable_bytes - topology.used_bytes(id).value_or(0) >= request.memory_bytes;
 }
 
 Placement place_across_machines(const Topology &topology, std::span<const int64_t> free, const PlaceRequest &request,
@@ -35,12 +34,16 @@ std::string why_not_placed(const Topology &topology, std::span<const int64_t> fr
   std::vector<int64_t> suitable(free.begin(), free.end());
   std::ranges::sort(suitable);
   suitable.erase(std::unique(suitable.begin(), suitable.end()), suitable.end());
-  const int64_t free_count = std::ssize(suitable);
-  std::erase_if(suitable, [&](int64_t id) { return !device_suits(topology, id, request); });
   for (const int64_t id : request.required) {
-    if (!std::ranges::binary_search(suitable, id)) return format("device {} is required, and cannot take the job", id);
+    if (!std::ranges::binary_search(suitable, id)) return format("device {} is required, and is not free", id);
+    if (device_suits(topology, id, request)) continue;
+    if (request.count > 1 && !topology.device(id).slices.empty()) {
+      return format("device {} is required, and in MIG mode it takes only a job of 1", id);
+    }
+    return format("device {} is required, and is not known to have {} free", id, format_gib(request.memory_bytes));
   }
-  if (free_count < request.count) return format("{} wanted, and {} free", request.count, free_count);
+  if (std::ssize(suitable) < request.count) return format("{} wanted, and {} free", request.count, suitable.size());
+  std::erase_if(suitable, [&](int64_t id) { return !device_suits(topology, id, request); });
   if (std::ssize(suitable) < request.count) {
     const bool has_slices =
         request.count > 1 && std::ranges::any_of(free, [&](int64_t id) { return !topology.device(id).slices.empty(); });
@@ -69,6 +72,23 @@ void write_placed_machines(JsonWriter &json, const Topology &topology, std::span
     });
     ring = ring.subspan(ids.size());
   }
+}
+
+// As a cluster's claim does, it takes the smallest slice that will do; with no size given, the emptiest.
+void write_placed_slice(JsonWriter &json, const Topology &topology, int64_t device, int64_t memory_bytes) {
+  const auto &slices = topology.device(device).slices;
+  FreeDevice best = emptiest_slice(topology, device);
+  for (int32_t slice = 0; memory_bytes > 0 && slice < std::ssize(slices); ++slice) {
+    const FreeDevice other = free_slice(topology, device, slice);
+    if (other.room() >= memory_bytes && other.room() < best.room()) best = other;
+  }
+  const int32_t index = best.slice.value_or(0);
+  const int64_t machine = topology.machine_of(device), local = device - topology.first_device(machine);
+  const auto &uuids = topology.machines()[machine].slice_uuids;
+  json.object([&] {
+    json.field("index", index).key("profile").value_or_null(slices[index].profile);
+    json.key("uuid").value_or_null(uuids.empty() || uuids[local].empty() ? "" : uuids[local][index]);
+  });
 }
 
 }  // namespace
@@ -151,6 +171,12 @@ std::string placement_to_json(const Topology &topology, std::span<const int64_t>
     json.key("reason").value_or_null(placement.placed ? "" : why_not_placed(topology, free, request));
     json.field("devices", ring);
     json.key("machines").array([&] { write_placed_machines(json, topology, ring); });
+    json.key("slice");
+    if (ring.size() == 1 && !topology.device(ring[0]).slices.empty()) {
+      write_placed_slice(json, topology, ring[0], request.memory_bytes);
+    } else {
+      json.null();
+    }
     json.field("bottleneck_bytes_per_s", if_known(link.bytes_per_s)).field("optimal", placement.optimal);
     json.key("limiting_link");
     if (placement.limiting_position < 0) {

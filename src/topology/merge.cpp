@@ -28,7 +28,10 @@ bool forget_identity(MachineView &machine) {
     device.uuid.clear();
     device.used_bytes.reset();
     device.allocated = false;
-    for (SliceView &slice : device.slices) slice.uuid.clear();
+    for (SliceView &slice : device.slices) {
+      slice.uuid.clear();
+      slice.used_bytes.reset();
+    }
   }
   return had_any;
 }

@@ -95,12 +95,14 @@ std::optional<Conflict> find_device_conflict(const DeviceView &a, const DeviceVi
 }
 
 void merge_slices(std::vector<SliceView> &ours, std::vector<SliceView> theirs) {
-  // A source with UUIDs has the driver's order.
-  if (ours.empty() || (!theirs.empty() && !theirs[0].uuid.empty() && ours[0].uuid.empty())) std::swap(ours, theirs);
+  // A source with UUIDs, or with memory in use, has the driver's order.
+  const auto rank = [](const SliceView &slice) { return std::pair(!slice.uuid.empty(), slice.used_bytes.has_value()); };
+  if (ours.empty() || (!theirs.empty() && rank(theirs[0]) > rank(ours[0]))) std::swap(ours, theirs);
   for (size_t i = 0; i < theirs.size(); ++i) {
     if (ours[i].profile.empty()) ours[i].profile = theirs[i].profile;
     const bool is_same = theirs[i].profile.empty() || ours[i].profile.ends_with(theirs[i].profile);
     if (is_same && !ours[i].memory_bytes) ours[i].memory_bytes = theirs[i].memory_bytes;
+    if (is_same) ours[i].used_bytes = std::max(ours[i].used_bytes, theirs[i].used_bytes);
   }
 }
 

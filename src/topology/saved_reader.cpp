@@ -107,11 +107,15 @@ void read_saved_state(Node node, std::vector<DeviceView> &devices) {
   each_device("uuids", [](DeviceView &device, Node uuid) { device.uuid = uuid.text_or(""); });
   each_device("used_bytes", [](DeviceView &device, Node used) { device.used_bytes = saved_size(used, 0); });
   each_device("allocated", [](DeviceView &device, Node allocated) { device.allocated = allocated.boolean_or(false); });
-  each_device("slice_uuids", [](DeviceView &device, Node uuids) {
-    if (uuids.list().size() > std::ssize(device.slices)) uuids.fail_expected("no longer than the device's slices");
-    auto slice = device.slices.begin();
-    for (const Node uuid : uuids) (slice++)->uuid = uuid.text_or("");
-  });
+  const auto each_slice = [&](std::string_view key, const auto &read) {
+    each_device(key, [&](DeviceView &device, Node list) {
+      if (list.list().size() > std::ssize(device.slices)) list.fail_expected("no longer than the device's slices");
+      auto slice = device.slices.begin();
+      for (const Node entry : list) read(*slice++, entry);
+    });
+  };
+  each_slice("slice_uuids", [](SliceView &slice, Node uuid) { slice.uuid = uuid.text_or(""); });
+  each_slice("slice_used_bytes", [](SliceView &slice, Node used) { slice.used_bytes = saved_size(used, 0); });
 }
 
 }  // namespace
@@ -145,8 +149,8 @@ View read_saved_topology(const Catalog &catalog, std::string_view bytes, std::st
   view.machines.reserve(machines.size());
   std::vector<std::optional<int64_t>> first_users(layouts.size());
   for (const Node node : machines) {
-    node.allow_keys(
-        {"name", "layout", "path", "instance", "schedulable", "uuids", "used_bytes", "allocated", "slice_uuids"});
+    node.allow_keys({"name", "layout", "path", "instance", "schedulable", "uuids", "used_bytes", "allocated",
+                     "slice_uuids", "slice_used_bytes"});
     const int64_t layout = layout_index(node);
     MachineView &machine = view.machines.emplace_back();
     machine.name = node["name"].text_or("");

@@ -44,14 +44,19 @@ void write_saved_machine(JsonWriter &json, const Machine &machine, size_t device
       for (size_t index = 0; index < devices; ++index) write(facts.empty() ? Fact{} : facts[index]);
     });
   };
+  const auto write_bytes = [&](const std::optional<int64_t> &bytes) { json.value(bytes); };
   const auto write_uuid = [&](const std::string &uuid) { json.value_or_null(uuid); };
   json.object([&] {
     json.field("name", machine.name).field("layout", machine.layout).field("path", machine.path);
     json.field("instance", machine.instance != nullptr ? machine.instance->id.c_str() : nullptr);
     json.field("schedulable", machine.schedulable);
     each_device("uuids", machine.uuids, write_uuid);
-    each_device("used_bytes", machine.used_bytes, [&](const std::optional<int64_t> &bytes) { json.value(bytes); });
+    each_device("used_bytes", machine.used_bytes, write_bytes);
     each_device("allocated", machine.allocated, [&](bool allocated) { json.value(allocated); });
+    if (!machine.slice_used_bytes.empty()) {
+      each_device("slice_used_bytes", machine.slice_used_bytes,
+                  [&](const auto &used) { json.array(used, write_bytes); });
+    }
     if (machine.slice_uuids.empty()) return;
     each_device("slice_uuids", machine.slice_uuids, [&](const auto &uuids) { json.array(uuids, write_uuid); });
   });

@@ -102,6 +102,14 @@ std::optional<int64_t> Topology::used_bytes(int64_t device) const {
   return used.empty() ? std::nullopt : used[device - first_devices_[machine]];
 }
 
+std::optional<int64_t> Topology::slice_used_bytes(int64_t device, int32_t slice) const {
+  const int64_t machine = machine_of(device);
+  const auto &used = machines_[machine].slice_used_bytes;
+  if (used.empty()) return std::nullopt;
+  const auto &of_card = used[device - first_devices_[machine]];
+  return of_card.empty() ? std::nullopt : of_card[slice];
+}
+
 std::optional<DevicePart> Topology::find_uuid(std::string_view uuid) const {
   const auto found = std::ranges::equal_range(by_uuid_, uuid, {}, &UuidEntry::uuid);
   if (found.size() > 1) {

@@ -25,6 +25,7 @@ struct Machine {
   std::vector<std::optional<int64_t>> used_bytes;
   std::vector<bool> allocated;  // given to another job by the scheduler
   std::vector<std::vector<std::string>> slice_uuids;
+  std::vector<std::vector<std::optional<int64_t>>> slice_used_bytes;
 };
 
 // A device, or one MIG slice of it.
@@ -66,6 +67,7 @@ class Topology {
   // Empty when unknown.
   const std::string &uuid(int64_t device) const;
   std::optional<int64_t> used_bytes(int64_t device) const;
+  std::optional<int64_t> slice_used_bytes(int64_t device, int32_t slice) const;
   // By a card's UUID or a MIG slice's. Throws when several have it. Allocates nothing.
   std::optional<DevicePart> find_uuid(std::string_view uuid) const;
   // As find_uuid(), but throws when there is none.

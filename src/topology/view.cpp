@@ -137,12 +137,26 @@ void withhold_unlisted_slices(std::vector<DeviceView> &devices, std::vector<std:
   }
 }
 
+// Only a driver tells a slice's use, so no scheduler stands between the user and these slices.
+void warn_of_unnamed_slices(const std::vector<DeviceView> &devices, std::vector<std::string> &warnings) {
+  const auto has_unnamed = [](const DeviceView &device) {
+    return device.slices.size() > 1 && device.slices[0].used_bytes && device.slices[0].uuid.empty();
+  };
+  if (std::ranges::none_of(devices, has_unnamed)) return;
+  warnings.emplace_back(
+      "the MIG slices have no UUIDs, so a command can select only a card's first; add the output of nvidia-smi -L");
+}
+
 void take_device_state(Machine &machine, std::vector<DeviceView> &devices) {
   machine.uuids = per_device(devices, &DeviceView::uuid);
   machine.used_bytes = per_device(devices, &DeviceView::used_bytes);
   machine.allocated = per_device(devices, &DeviceView::allocated);
   for (size_t index = 0; index < devices.size(); ++index) {
     const auto &slices = devices[index].slices;
+    if (std::ranges::any_of(slices, [](const SliceView &slice) { return slice.used_bytes.has_value(); })) {
+      machine.slice_used_bytes.resize(devices.size());
+      for (const SliceView &slice : slices) machine.slice_used_bytes[index].push_back(slice.used_bytes);
+    }
     if (std::ranges::all_of(slices, [](const SliceView &slice) { return slice.uuid.empty(); })) continue;
     machine.slice_uuids.resize(devices.size());
     for (const SliceView &slice : slices) machine.slice_uuids[index].push_back(slice.uuid);
@@ -248,6 +262,7 @@ std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> ca
                     .instance = source.instance,
                     .schedulable = source.schedulable};
     withhold_unlisted_slices(*source.devices, view.warnings);
+    warn_of_unnamed_slices(*source.devices, view.warnings);
     take_device_state(machine, *source.devices);
     source.devices.reset();
     machines.push_back(std::move(machine));

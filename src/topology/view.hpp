@@ -17,7 +17,7 @@ namespace accelplan {
 struct SliceView {
   std::string profile;
   std::string uuid;
-  std::optional<int64_t> memory_bytes;
+  std::optional<int64_t> memory_bytes, used_bytes;
 };
 
 struct DeviceView {

@@ -2,6 +2,7 @@
 
 import json
 
+import jsonschema
 import pytest
 
 GIB = 1 << 30
@@ -103,6 +104,31 @@ def test_a_job_avoids_busy_and_full_devices(cli):
     assert result["devices"] == [2, 3] and result["machines"][0]["uuids"] == ["GPU-c", "GPU-d"]
     done = cli.run("place", 3, "--on", path, "--busy=0", "--memory=10GiB")
     assert done.returncode == 1 and "2 free" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--on=2xT4", "--busy=0"], "not free"),
+        (["--on=2xT4", "--memory=20GiB"], "20.00 GiB"),
+        (["--on=A100_SXM/1g.10gb+T4"], "MIG"),
+    ],
+)
+def test_a_required_device_that_cannot_serve_is_explained(cli, arguments, words):
+    assert words in cli.json("place", 2, "--require=0", *arguments)["reason"]
+
+
+def test_a_job_on_a_mig_card_names_its_slice(cli):
+    listing = "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-a)\n"
+    listing += "  MIG 3g.40gb Device 0: (UUID: MIG-b)\n  MIG 1g.10gb Device 1: (UUID: MIG-c)\n"
+    done = cli.run("place", 1, "--on=-", "--memory=5GiB", stdin=listing)
+    assert done.stdout == "Device: 0\nMIG slice: 1, 1g.10gb, MIG-c\n"
+
+
+def test_the_saved_cluster_that_the_library_writes_follows_its_schema(cli, root):
+    """tests/place holds the library's output to this sample."""
+    schema = json.loads((root / "data/schemas/cluster.json").read_text())
+    jsonschema.validate(json.loads((cli.samples / "topology/cluster.json").read_text()), schema)
 
 
 def test_a_job_across_machines_fills_the_one_that_is_started(cli):

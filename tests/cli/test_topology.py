@@ -207,6 +207,9 @@ def test_other_shapes_of_output(cli, text, expected):
         ("SwitchName=a Nodes=n[0-2999999]\nSwitchName=b Nodes=m[0-2999999]\n", 2, "limit"),
         ("NodeName=n[0-999999] Name=gpu File=/dev/nvidia[0-7]\n", 1, "limit"),
         ("NodeName=n Gres=gpu:5000\n", 1, "4,096"),
+        (sample("rocm.json").replace("XGMI", "WARP"), 3, "XGMI or PCIE"),
+        ('{"schema": "accelplan.cluster/1", "claims": [], "unhealthy": []}', None, "saved cluster"),
+        ("NODELIST GRES\ngpu[1-4] gpu:a100:4\n", None, "scontrol"),
         ("SwitchName=a Nodes=n[4-1]\n", 1, "host list"),
         ("SwitchName=a Switches=b\n", 1, '"b" is not defined'),
         ("SwitchName=a Switches=b\nSwitchName=b Switches=a\n", 1, "below itself"),
@@ -215,6 +218,54 @@ def test_other_shapes_of_output(cli, text, expected):
 def test_a_refusal_names_the_place_and_the_cause(cli, text, line, words):
     error = cli.error("topology", *on(cli.write("out", text).name))
     assert (error["file"], error["line"]) == ("out", line) and words in error["message"], error
+
+
+@pytest.mark.parametrize("kinds", [("Node", "Pod"), ("Nod", "Po"), (" node", "pod"), (None, None)])
+def test_nodes_and_pods_are_known_by_what_they_hold(cli, kinds):
+    gpus = {"amd.com/gpu": "2"}
+    pod = {"nodeName": "amd", "containers": [{"resources": {"limits": {"amd.com/gpu": "1"}}}]}
+    items = [
+        {"kind": kinds[0], "metadata": {"name": "amd"}, "status": {"capacity": gpus, "allocatable": gpus}},
+        {"kind": kinds[0], "metadata": {"name": "labelled", "labels": {"nvidia.com/gpu.count": "1"}}},
+        {"kind": kinds[1], "metadata": {"name": "job", "labels": {"nvidia.com/gpu.count": "1"}}, "spec": pod},
+        {"kind": "Service", "metadata": {"name": "web"}},
+    ]
+    expected = [{"name": "amd", "allocated": [True, False]}, {"name": "labelled", "allocated": [False]}]
+    check(read(cli, cli.write("nodes.json", {"items": items})), expected)
+
+
+def test_a_table_that_may_be_cut_between_devices_gets_a_warning(cli):
+    def warnings(lines):
+        return [w for w in read(cli, cli.write("out", "".join(lines)).name)["warnings"] if "cut off" in w]
+
+    lines = sample("nvidia-table.txt").splitlines(True)
+    assert warnings(lines) == warnings([*lines[:15], "| Processes: |\n"]) == warnings(sample("ascend.txt")) == []
+    for cut in (lines[:11], [*lines[:11], "...\n", *lines[15:]]):
+        assert warnings(cut)[0].startswith("out:10: the table may be cut off after 1 device")
+
+
+def test_memory_in_use_on_a_slice_counts(cli):
+    second = "|  0    2   0   1  |     10MiB /  9856MiB | 28      0 |  2   0    1    0    0 |\n"
+    table = cli.write("out", sample("nvidia-table.txt").replace("   6MiB /  4864", "15000MiB / 19968") + second)
+    saved = cli.write("saved.json", read(cli, table))
+    assert read(cli, saved)["machines"][0]["slice_used_bytes"] == [[15000 << 20, 10 << 20], []]
+    assert any("nvidia-smi -L" in warning for warning in read(cli, table)["warnings"])
+    listing = "GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-a)\n  MIG 3g.20gb Device 0: (UUID: MIG-b)\n"
+    listing += "  MIG 2g.10gb Device 1: (UUID: MIG-c)\nGPU 1: Tesla T4 (UUID: GPU-d)\n"
+    assert cli.json("place", 1, "--require=0", *on(table, cli.write("list", listing)))["slice"]["uuid"] == "MIG-c"
+    assert "14.65 GiB in use" in cli.run("topology", *on(table)).stdout
+
+    def slice_for(*arguments):
+        chosen = cli.json("place", 1, "--require=0", *on(saved), *arguments)["slice"]
+        return chosen and chosen["index"]
+
+    assert [slice_for(), *(slice_for(f"--memory={size}GiB") for size in (4, 9, 10))] == [1, 0, 1, None]
+
+
+def test_the_drawing_says_which_machines_are_taken(cli):
+    nodes = "NodeName=a[1-2] Gres=gpu:t4:2 AllocTRES=gres/gpu=1\nNodeName=b Gres=gpu:l4:1 State=DOWN\n"
+    lines = cli.run("topology", *on(cli.write("nodes", nodes))).stdout.splitlines()
+    assert {"a1, a2: 2 of 4 free", "b: out of service"} <= set(lines)
 
 
 def test_views_merge_in_any_order_and_in_one_paste(cli):

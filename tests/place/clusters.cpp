@@ -2,10 +2,13 @@
 #include <map>
 #include <set>
 
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "hardware.hpp"
 #include "place/cluster.hpp"
 #include "refusal.hpp"
+#include "samples.hpp"
 
 using namespace accelplan;
 using namespace accelplan::samples;
@@ -119,6 +122,28 @@ BOOST_AUTO_TEST_CASE(random_clusters_match_an_exhaustive_search_as_claims_come_a
   }
 }
 
+BOOST_AUTO_TEST_CASE(jobs_larger_than_a_block_match_an_exhaustive_search) {
+  std::mt19937 random(7);
+  for (int round = 0; round < 60; ++round) {
+    std::vector<std::vector<int>> blocks;
+    for (int rack = 0; rack < 10; ++rack) {
+      if (blocks.empty() || random() % 2 == 0) blocks.emplace_back();
+      blocks.back().push_back(1 + static_cast<int>(random() % (2 + round % 6)));
+    }
+    const auto topology = racked(blocks);
+    const Ids free = ids_below(topology->device_count());
+    for (const auto &[count, least] : least_footprints(*topology, free, false)) {
+      const Answer got = answer(*topology, free, {count, 1});
+      if (!got.optimal || footprint(*topology, free, got.ring, false) != least) {
+        BOOST_FAIL(count << " machines in round " << round);
+      }
+    }
+  }
+  // Of the blocks that have a whole rack, the fullest gives it.
+  const Ids ring = sorted(answer(*racked({{4, 4}, {4, 4}, {4, 3}, {4, 1}}), ids_below(28), {12, 1}).ring);
+  BOOST_TEST((ring.at(8) == 23 && ring.back() == 26));
+}
+
 BOOST_AUTO_TEST_CASE(a_job_too_large_to_prove_is_still_placed) {
   std::mt19937 random(6);
   std::vector<std::vector<int>> blocks(100, std::vector<int>(20));
@@ -165,6 +190,14 @@ BOOST_AUTO_TEST_CASE(work_on_a_mig_card_takes_the_smallest_slice_that_will_do) {
   BOOST_TEST(free_ids(cluster) == Ids({1}));
 }
 
+BOOST_AUTO_TEST_CASE(memory_in_use_on_a_slice_is_not_free) {
+  const DeviceView card{.slices = {{.memory_bytes = 40 * kGiB, .used_bytes = 30 * kGiB}, {.memory_bytes = 20 * kGiB}}};
+  Cluster cluster(built({{.devices = std::vector{card}}}));
+  BOOST_TEST(!cluster.claim_best("large", {1, 0, 21 * kGiB}, false));
+  BOOST_TEST((cluster.claim_best("fits", {1, 0, 11 * kGiB}, false) && cluster.holds_of("fits")[0].slice == 1));
+  BOOST_TEST(cluster.free_bytes(0).value() == 10 * kGiB);
+}
+
 BOOST_AUTO_TEST_CASE(a_saved_cluster_outlives_a_change_of_topology) {
   const auto before = with_uuids({{"a", {"u0", "u1"}}, {"b", {"", ""}}, {"c", {"u4"}}});
   Cluster cluster(before);
@@ -183,6 +216,19 @@ BOOST_AUTO_TEST_CASE(a_saved_cluster_outlives_a_change_of_topology) {
   const std::string twice =
       R"({"schema": "accelplan.cluster/1", "claims": [{"name": "x", "holds": [)" + hold + ",\n" + hold + "]}]}";
   check_refusal([&] { Cluster::from_json(before, twice, "state.json"); }, "held_twice", "state.json:2");
+}
+
+// The command line's tests hold this sample to the schema.
+BOOST_AUTO_TEST_CASE(a_cluster_is_saved_as_the_sample_is) {
+  const auto packed = [](std::string text) {
+    std::erase_if(text, is_space);
+    return text;
+  };
+  const std::string sample = read_file(sample_path("topology/cluster.json"));
+  const std::vector<DeviceView> devices = {{.uuid = "u0", .slices = {{.memory_bytes = kGiB}}}, {}};
+  const auto cluster = Cluster::from_json(built({{.name = "a", .devices = devices}}), sample, "cluster.json");
+  BOOST_TEST(packed(cluster->to_json()) == packed(sample));
+  BOOST_TEST(cluster->free_bytes(0).value() == kGiB - 1024);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -126,6 +126,7 @@ class NvmlProbe {
       DeviceView memory;
       read_memory(slice_handle, memory);
       SliceView slice = slice_of_size(device, memory.memory_bytes);
+      slice.used_bytes = memory.used_bytes;
       // Newer drivers name a slice "<card> MIG 1g.10gb".
       const std::string name = text_of(library_.name, slice_handle);
       if (const size_t mark = name.rfind(" MIG "); mark != std::string::npos) slice.profile = name.substr(mark + 5);

@@ -39,6 +39,17 @@ bool is_node_label(const KubernetesNode::Table::value_type &label) {
   return contains(label.first, "kubernetes.io/") || label.first.starts_with("nvidia.com/gpu.");
 }
 
+// Objects are told by what they hold as well as by their kind, which the API's own lists leave out.
+bool is_pod_object(Node item) {
+  return item["kind"].text_or("") == "Pod" || (item["spec"]["containers"] && item["spec"]["nodeName"]);
+}
+
+bool is_node_object(Node item) {
+  if (is_pod_object(item)) return false;
+  return equal_ignoring_case(trim(item["kind"].text_or("Node")), "Node") || item["status"]["allocatable"] ||
+         item["metadata"]["labels"]["nvidia.com/gpu.count"];
+}
+
 // A device's limit is also its request.
 void add_pod(Node pod, std::map<std::string_view, Requests> &by_node) {
   const std::string_view phase = pod["status"]["phase"].text_or("");
@@ -148,11 +159,10 @@ void read_kubernetes(const Catalog &catalog, Node root, View &view) {
   }
   std::map<std::string_view, Requests> requests;
   for (const Node item : items) {
-    if (item["kind"].text_or("") == "Pod") add_pod(item, requests);
+    if (is_pod_object(item)) add_pod(item, requests);
   }
   for (const Node item : items) {
-    const bool has_gpu_labels = static_cast<bool>(item["metadata"]["labels"]["nvidia.com/gpu.count"]);
-    if (item["kind"].text_or("Node") != "Node" && !has_gpu_labels) continue;
+    if (!is_node_object(item)) continue;
     KubernetesNode node = node_of(item);
     if (node.name.empty() && std::ranges::none_of(node.labels, is_node_label)) continue;
     if (const auto found = requests.find(node.name); found != requests.end()) node.requested = found->second;

@@ -41,6 +41,7 @@ void read_nvidia_xml(const Catalog &catalog, const XmlDocument &xml, View &view)
     identify_card(catalog, device, "nvml", {pci & 0xFFFF, pci >> 16});
     for (const pugi::xml_node slice : gpu.child("mig_devices").children("mig_device")) {
       device.slices.push_back(slice_of_size(device, frame_buffer(xml, slice, "total")));
+      device.slices.back().used_bytes = frame_buffer(xml, slice, "used");
     }
     devices.push_back(std::move(device));
   }

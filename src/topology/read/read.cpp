@@ -12,6 +12,8 @@ namespace {
 
 // Outputs that people try, which lack what we need.
 constexpr std::pair<std::string_view, std::string_view> kNearMisses[] = {
+    {"\"accelplan.cluster/", "this is a saved cluster, which holds only claims; give the topology that they are on"},
+    {"NODELIST", "the output of sinfo is not read; use scontrol -d show nodes"},
     {"NVIDIA-SMI has failed", "nvidia-smi could not reach the driver, so this lists no GPU"},
     {"Failed to initialize NVML", "nvidia-smi could not reach the driver, so this lists no GPU"},
     {"No devices were found", "nvidia-smi found no GPU"},

@@ -116,6 +116,23 @@ void read_status_devices(Paste &paste, const StatusDialect &dialect, size_t line
   warn_of_renumbering(view);
 }
 
+// Every device ends with the same rule, so only the box that comes next shows that the last one is there.
+void warn_unless_whole(Paste &paste, size_t last_line, Rows after) {
+  const auto is_title = [](std::string_view cell) {
+    return contains(cell, "Process") || contains(cell, "MIG devices");
+  };
+  bool is_whole = !after.empty() && std::ranges::any_of(after[0].cells, is_title);
+  for (size_t line = last_line + 1; is_whole && line < after[0].line; ++line) {
+    is_whole = !contains(paste.lines[line], "..");
+  }
+  if (is_whole) return;
+  View &view = paste.views.back();
+  const size_t count = view.machines[0].devices->size();
+  view.warnings.push_back(
+      format("{}:{}: the table may be cut off after {} device{}: its list of processes does not come next",
+             paste.source, last_line + 1, count, count == 1 ? "" : "s"));
+}
+
 // A slice's row starts with its GPU, GPU instance, compute instance and index.
 void read_mig_rows(Paste &paste, Rows rows) {
   auto &devices = *paste.views.back().machines[0].devices;
@@ -124,7 +141,9 @@ void read_mig_rows(Paste &paste, Rows rows) {
     if (!index) continue;
     const auto device = std::ranges::find(devices, index, &DeviceView::index);
     if (device == devices.end()) paste.refuse(row.line, "this MIG slice is on GPU {}, which is not listed", *index);
-    device->slices.push_back(slice_of_size(*device, memory_use(row).total));
+    const MemoryUse memory = memory_use(row);
+    device->slices.push_back(slice_of_size(*device, memory.total));
+    device->slices.back().used_bytes = memory.used;
   }
 }
 
@@ -147,6 +166,7 @@ void read_status_tables(Paste &paste, std::span<const Table> tables) {
         const Rows section = section_below(rows);
         read_status_devices(paste, *dialect, row.line, section);
         rows = rows.subspan(section.size());
+        warn_unless_whole(paste, rows[0].line, rows.subspan(1));
       } else if (row.starts_with("GPU GI CI MIG") && paste.views.size() > views_before) {
         read_mig_rows(paste, section_below(rows));
       } else if (starts_device(row) && bus_id_in(row)) {
