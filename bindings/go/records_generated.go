@@ -235,6 +235,7 @@ type PlaceResult struct {
 	// In ring order. Empty when nothing was placed.
 	Devices  []int64         `json:"devices"`
 	Machines []PlacedMachine `json:"machines"`
+	Slice    *PlacedSlice    `json:"slice"`
 	// The speed of the limiting link.
 	BottleneckBytesPerS *int64        `json:"bottleneck_bytes_per_s"`
 	LimitingLink        *LimitingLink `json:"limiting_link"`
@@ -250,6 +251,14 @@ type PlacedMachine struct {
 	// The same devices, as the machine numbers them.
 	Indices []int64   `json:"indices"`
 	UUIDs   []*string `json:"uuids"`
+}
+
+// PlacedSlice: Where the job goes on a card in MIG mode.
+type PlacedSlice struct {
+	// Among the card's slices.
+	Index   int64   `json:"index"`
+	Profile *string `json:"profile"`
+	UUID    *string `json:"uuid"`
 }
 
 // LimitingLink: The slowest link of the ring.
@@ -569,6 +578,8 @@ type TopologyMachine struct {
 	UsedBytes   []*int64  `json:"used_bytes"`
 	// Given to a job by the scheduler.
 	Allocated []bool `json:"allocated"`
+	// For each device, the memory in use on each of its slices.
+	SliceUsedBytes [][]*int64 `json:"slice_used_bytes"`
 	// For each device, the UUIDs of its slices.
 	SliceUUIDs [][]*string `json:"slice_uuids"`
 }

@@ -488,6 +488,7 @@ pub struct PlaceResult {
     /// In ring order. Empty when nothing was placed.
     pub devices: Vec<i64>,
     pub machines: Vec<PlacedMachine>,
+    pub slice: Option<PlacedSlice>,
     /// The speed of the limiting link.
     pub bottleneck_bytes_per_s: Option<i64>,
     pub limiting_link: Option<LimitingLink>,
@@ -503,6 +504,7 @@ impl FromJson for PlaceResult {
             reason: FromJson::from_json(&value["reason"])?,
             devices: FromJson::from_json(&value["devices"])?,
             machines: FromJson::from_json(&value["machines"])?,
+            slice: FromJson::from_json(&value["slice"])?,
             bottleneck_bytes_per_s: FromJson::from_json(&value["bottleneck_bytes_per_s"])?,
             limiting_link: FromJson::from_json(&value["limiting_link"])?,
             optimal: FromJson::from_json(&value["optimal"])?,
@@ -530,6 +532,26 @@ impl FromJson for PlacedMachine {
             devices: FromJson::from_json(&value["devices"])?,
             indices: FromJson::from_json(&value["indices"])?,
             uuids: FromJson::from_json(&value["uuids"])?,
+        })
+    }
+}
+
+/// Where the job goes on a card in MIG mode.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PlacedSlice {
+    /// Among the card's slices.
+    pub index: i64,
+    pub profile: Option<String>,
+    pub uuid: Option<String>,
+}
+
+impl FromJson for PlacedSlice {
+    fn from_json(value: &Value) -> Option<Self> {
+        Some(Self {
+            index: FromJson::from_json(&value["index"])?,
+            profile: FromJson::from_json(&value["profile"])?,
+            uuid: FromJson::from_json(&value["uuid"])?,
         })
     }
 }
@@ -1247,6 +1269,8 @@ pub struct TopologyMachine {
     pub used_bytes: Vec<Option<i64>>,
     /// Given to a job by the scheduler.
     pub allocated: Vec<bool>,
+    /// For each device, the memory in use on each of its slices.
+    pub slice_used_bytes: Option<Vec<Vec<Option<i64>>>>,
     /// For each device, the UUIDs of its slices.
     pub slice_uuids: Option<Vec<Vec<Option<String>>>>,
 }
@@ -1262,6 +1286,7 @@ impl FromJson for TopologyMachine {
             uuids: FromJson::from_json(&value["uuids"])?,
             used_bytes: FromJson::from_json(&value["used_bytes"])?,
             allocated: FromJson::from_json(&value["allocated"])?,
+            slice_used_bytes: FromJson::from_json(&value["slice_used_bytes"])?,
             slice_uuids: FromJson::from_json(&value["slice_uuids"])?,
         })
     }
