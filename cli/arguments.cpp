@@ -20,13 +20,29 @@ CLI::Option *declare(CLI::App &app, const Flag &flag) {
   return option->required(flag.required)->take_all();
 }
 
+// CLI11's own help does not wrap.
+void print_help(const Command &command, const std::vector<Flag> &flags) {
+  constexpr size_t kColumn = 26;
+  std::string usage = format("accelplan {}", command.name);
+  for (const Flag &flag : flags) {
+    if (is_positional(flag)) usage += flag.required ? format(" {}", flag.name) : format(" [{}]", flag.name);
+  }
+  print_wrapped("", command.summary);
+  print("\nUsage: {} [FLAG...]\n\n", usage);
+  for (const Flag &flag : flags) {
+    std::string lead = is_positional(flag) ? format("  {}", flag.name) : format("  --{} {}", flag.name, flag.value);
+    if (lead.size() + 2 > kColumn) print("{}\n", std::exchange(lead, ""));
+    print_wrapped(format("{:{}}", lead, kColumn), flag.help);
+  }
+}
+
 [[noreturn]] void refuse_word(const Command &command, const std::vector<Flag> &flags, const std::string &word) {
   const std::string typed = word.substr(0, word.find('='));
   std::string hint = format("see accelplan {} --help", command.name);
   for (const Flag &flag : flags) {
     const std::string name = format("--{}", flag.name);
-    if (typed.size() > 3 &&
-        std::ranges::mismatch(typed, name).in1 - typed.begin() >= std::min<int64_t>(6, std::ssize(typed))) {
+    const auto shared = static_cast<size_t>(std::ranges::mismatch(typed, name).in1 - typed.begin());
+    if (shared > 3 && 3 * shared >= 2 * typed.size()) {
       hint = format("did you mean {}?", name);
     }
   }
@@ -84,7 +100,7 @@ std::optional<Arguments> parse_arguments(const Command &command, std::span<char 
   try {
     app.parse(reversed);
   } catch (const CLI::CallForHelp &) {
-    print("{}", app.help());
+    print_help(command, flags);
     return std::nullopt;
   } catch (const CLI::ParseError &error) {
     fail_usage(format("{}; see accelplan {} --help", error.what(), command.name));

@@ -97,12 +97,14 @@ Owned<accelplan_topology> described_topology(const Arguments &arguments) {
 }  // namespace
 
 std::vector<Flag> hardware_flags() {
-  return {{.name = "on",
-           .value = "HARDWARE",
-           .help = "An instance (4xp5.48xlarge), cards (8xH100_SXM), a tool's output in a file or -, or local (the "
-                   "default). Repeat it to merge views",
-           .repeatable = true},
-          kCatalogFlag};
+  return {
+      {.name = "on",
+       .value = "HARDWARE",
+       .help =
+           "An instance (4xp5.48xlarge), cards (8xH100_SXM, L40S+2xL4), a tool's output in a file or -, or local (the "
+           "default). Repeat it to merge views",
+       .repeatable = true},
+      kCatalogFlag};
 }
 
 std::vector<Flag> resized_hardware_flags() {

@@ -9,7 +9,7 @@ namespace cli {
 namespace {
 
 constexpr int64_t kBarWidth = 60;
-constexpr size_t kMostBars = 4;
+constexpr size_t kMostBars = 3;
 constexpr size_t kMostCommands = 2;
 
 // A letter stands for the colour where there is none.
@@ -36,8 +36,8 @@ std::string bar_cells(const BarPart &part, int64_t count) {
 std::string hardware_summary(const Json &plan) {
   const std::vector<Json> ranks = plan["ranks"].items();
   std::vector<std::string> cards;
-  for (const Json &stage : plan["stages"].items()) {
-    const std::string card = stage["accelerator"].shown("unknown card");
+  for (const Json &holder : ranks.empty() ? plan["stages"].items() : ranks) {
+    const std::string card = holder["accelerator"].shown("unknown card");
     if (std::ranges::count(cards, card) == 0) cards.push_back(card);
   }
   std::string card = cards.size() == 1 ? cards.front() : "mixed cards";
@@ -62,27 +62,42 @@ void print_verdict(const Json &plan) {
   const bool fits = plan["fits"].boolean(), tight = plan["tight"].boolean();
   const std::string verdict =
       fits ? (tight ? "Fits, tightly:" : "Fits:") : (tight ? "Does not fit, narrowly:" : "Does not fit:");
+  const Json price = plan["usd_per_hour"];
   const Style colour = tight ? Style::yellow : fits ? Style::green : Style::red;
-  print_wrapped(styled(Style::bold, styled(colour, verdict)) + " ",
-                format("{} on {}{} {}", plan["model"]["name"].shown(), hardware_summary(plan),
-                       fits ? "," : "; nearest is", mesh_summary(plan["parallel"])));
+  print_wrapped(
+      styled(Style::bold, styled(colour, verdict)) + " ",
+      format("{} on {}{} {}{}", plan["model"]["name"].shown(), hardware_summary(plan), fits ? "," : "; nearest is",
+             mesh_summary(plan["parallel"]), fits && price ? format(", ${:.2f}/hour", price.real()) : ""));
   for (const Json &reason : plan["reasons"].items()) {
     const Json lack = reason["short_bytes"];
     print_wrapped("  ", (lack ? format("{} short: ", gib(lack.integer())) : "") + reason["message"].shown());
   }
 }
 
-void print_capacity(const Json &plan) {
-  const Json serving = plan["serving"], speed = plan["speed"];
-  print("  Context {}: room for {:.1f} at once. Longest context {}.\n", grouped(serving["context"].integer()),
-        std::floor(serving["max_concurrency"].real() * 10) / 10, grouped(serving["max_context"].integer()));
-  std::string line;
-  if (speed) {
-    line = format("Estimated {:.0f} tokens/s a stream (median error {:.0f}%).", speed["decode_tokens_per_s"].real(),
-                  100 * speed["decode_median_error"].real());
+void print_speed(const Json &speed, int64_t concurrency) {
+  std::string text = format("Estimated {:.0f} tokens/s a stream", speed["decode_tokens_per_s"].real());
+  if (concurrency > 1) text += format(", {} in all", grouped(std::llround(speed["total_tokens_per_s"].real())));
+  const Json error = speed["decode_median_error"];
+  text += error ? format(" (median error {:.0f}%)", 100 * error.real()) : " (unchecked for such a run)";
+  if (speed["first_token_s"]) {
+    text += format(", and {:.2f} s to the first token of a {}-token prompt (unchecked)", speed["first_token_s"].real(),
+                   grouped(speed["prompt_tokens"].integer()));
   }
-  if (plan["usd_per_hour"]) line += format("{}${:.2f} an hour.", line.empty() ? "" : " ", plan["usd_per_hour"].real());
-  if (!line.empty()) print_wrapped("  ", line);
+  print_wrapped("  ", text + ".");
+}
+
+void print_capacity(const Json &plan) {
+  const Json serving = plan["serving"];
+  const int64_t concurrency = std::stoll(plan["options"]["concurrency"].text());
+  std::string text = "Weights only: a size says nothing of the context that fits.";
+  if (plan["model"]["layers"]) {
+    text = format("Context {1}: room for {0:.1f} at once. Longest context{2}: {3}.",
+                  std::floor(serving["max_concurrency"].real() * 10) / 10, grouped(serving["context"].integer()),
+                  concurrency > 1 ? format(" for {}", grouped(concurrency)) : "",
+                  grouped(serving["max_context"].integer()));
+  }
+  print_wrapped("  ", text);
+  if (plan["speed"]) print_speed(plan["speed"], concurrency);
 }
 
 void print_bar(std::string_view label, const Json &stage) {
@@ -195,8 +210,7 @@ void print_remedies(const Json &plan) {
 void print_notes(const Json &plan) {
   std::string uncounted;
   for (const Json &item : plan["assumes"].items()) uncounted += (uncounted.empty() ? "" : ", ") + item.shown();
-  print("\n");
-  print_wrapped(styled(Style::dim, "Not counted: "), styled(Style::dim, uncounted + "."));
+  print_wrapped(styled(Style::dim, "# Not counted: "), styled(Style::dim, uncounted + "."));
   for (const Json &warning : plan["warnings"].items()) print_notice("warning", warning.shown());
 }
 

@@ -61,8 +61,8 @@ void print_recommendation(const Json &result, bool show_all) {
                result["skipped"].items().size(), subject));
     return;
   }
-  print_wrapped(
-      "", format("{}, {} at once. Cheapest first:", subject, choices.front()["plan"]["options"]["concurrency"].text()));
+  print_wrapped("", format("{}, {} at once. {}:", subject, choices.front()["plan"]["options"]["concurrency"].text(),
+                           choices.front()["usd_per_hour"] ? "Cheapest first" : "No prices are known"));
   if (!show_all) choices = cheapest_of_each_kind(choices);
 
   std::vector<std::vector<std::string>> rows = {{"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~full"}};
@@ -79,7 +79,8 @@ void print_recommendation(const Json &result, bool show_all) {
   print("\n");
   print_table("llrrrr", rows);
   print("\n");
-  if (choices.size() < count) print("{} more with --all.\n", count - choices.size());
+  if (choices.size() < count)
+    print("{} more with --all. --min-tokens-per-s leaves out the slow ones.\n", count - choices.size());
   print_wrapped("",
                 "~ Estimated: one stream's tokens a second, and dollars per million output tokens at this concurrency "
                 "and when full.");

@@ -33,7 +33,8 @@ function planFigures(plan) {
     serving && ["Sequences at once", `~${sequences(serving.max_concurrency)}`, `of ${number(serving.context)} tokens`],
     serving && ["Longest context", number(serving.max_context), "tokens"],
     speed?.decode_tokens_per_s && ["One stream", `${roughRate(speed.decode_tokens_per_s)} tok/s`,
-      `median error ${number(100 * speed.decode_median_error)}%`],
+      speed.decode_median_error === null ? 'no published run checks this'
+        : `median error ${number(100 * speed.decode_median_error)}%`],
     speed?.first_token_s && ["First token", `~${number(speed.first_token_s, 2)} s`, `prompt of ${number(speed.prompt_tokens)}`],
     plan.usd_per_hour !== null && ["Price", dollars(plan.usd_per_hour), "an hour"],
   ]);

@@ -1,6 +1,7 @@
 #include "engine/mesh_rules.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/checked.hpp"
 
@@ -65,6 +66,12 @@ bool block_accepts_experts(const Workload &workload, const Block &block, const P
 bool accepts_tp(const Workload &workload, int64_t tp, std::string *why) {
   if (tp == 1) return true;
   const Model &model = workload.model();
+  if (!workload.requantized() && std::ranges::count(workload.engine().unsplit_checkpoints, model.quantization) > 0) {
+    return refuse_mesh(why, "a {} checkpoint loads at tp 1 only", model.quantization);
+  }
+  if (model.layers.empty() && !std::has_single_bit(static_cast<uint64_t>(tp))) {
+    return refuse_mesh(why, "a model known only by its size is planned at powers of two, not tp {}", tp);
+  }
   return std::ranges::all_of(model.blocks,
                              [&](const Block &block) { return block_accepts_tp(workload, block, tp, why); }) &&
          tp_divides(tp, round_up(model.vocabulary, workload.engine().vocabulary_multiple), "the padded vocabulary",
@@ -74,7 +81,8 @@ bool accepts_tp(const Workload &workload, int64_t tp, std::string *why) {
 bool accepts_pp(const Workload &workload, int64_t pp, std::string *why) {
   const Model &model = workload.model();
   if (pp == 1) return true;
-  if (!model.supports_pipeline) {
+  const auto &listed = workload.engine().pipeline_architectures;
+  if (!model.supports_pipeline || (!listed.empty() && std::ranges::count(listed, model.architecture) == 0)) {
     return refuse_mesh(why, "{} has no pipeline parallelism for {}", workload.engine().title, model.architecture);
   }
   return pp <= std::ssize(model.layers) ||

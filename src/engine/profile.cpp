@@ -116,6 +116,7 @@ void update_memory_rules(Node row, EngineProfile &profile) {
   update(row["tiers"], profile.tiers);
   update(row["graphs_in_budget"], profile.graphs_in_budget);
   update(row["block_size"], profile.block_size);
+  update(row["block_multiple"], profile.block_multiple);
   update(row["batches_in_flight"], profile.batches_in_flight);
   update(row["state_slots"], profile.state_slots);
   update(row["window_pool_share"], profile.window_pool_share);
@@ -129,6 +130,10 @@ void update_support(Node row, EngineProfile &profile) {
   update(row["experts_span_replicas"], profile.experts_span_replicas);
   update(row["replicas_span_machines"], profile.replicas_span_machines);
   update(row["even_experts"], profile.even_experts);
+  update(row["pipeline_architectures"], profile.pipeline_architectures);
+  update(row["unsplit_checkpoints"], profile.unsplit_checkpoints);
+  update(row["plugins"], profile.plugins);
+
   update(row["least_capability"], profile.least_capability);
   update(row["bf16_capability"], profile.bf16_capability);
   update(row["fp8_cache_capability"], profile.fp8_cache_capability);
@@ -139,7 +144,7 @@ void update_support(Node row, EngineProfile &profile) {
 
     if (!rule) continue;
     profile.formats[i] = {rule["capability"].integer(), rule["amd"].boolean_or(false),
-                          std::string(rule["at_load"].text_or("")), std::string(rule["plugin"].text_or(""))};
+                          std::string(rule["at_load"].text_or(""))};
   }
 }
 
@@ -186,9 +191,9 @@ std::vector<EngineProfile> read_profiles() {
 
 }  // namespace
 
-std::string_view EngineProfile::flag(std::string_view setting) const {
-  const auto found = std::ranges::find(flags, setting, &NamedTexts::value_type::first);
-  return found != flags.end() ? std::string_view(found->second) : std::string_view();
+std::string_view text_named(const NamedTexts &texts, std::string_view name) {
+  const auto found = std::ranges::find(texts, name, &NamedTexts::value_type::first);
+  return found != texts.end() ? std::string_view(found->second) : std::string_view();
 }
 
 EngineChoice choose_engine(std::string_view spec) {
@@ -203,9 +208,10 @@ EngineChoice choose_engine(std::string_view spec) {
   }
 
   const EngineProfile *chosen = nullptr;
-  for (const EngineProfile &profile : kProfiles) {
-    if (!equal_ignoring_case(profile.name, name)) continue;
-    if (chosen == nullptr || !version || profile.since_version <= *version) chosen = &profile;
+  for (auto profile = kProfiles.rbegin(); profile != kProfiles.rend(); ++profile) {
+    if (!equal_ignoring_case(profile->name, name)) continue;
+    chosen = &*profile;
+    if (!version || profile->since_version <= *version) break;
   }
   if (chosen == nullptr) refuse_engine(name, kProfiles);
   if (!version) return {chosen, chosen->newest};

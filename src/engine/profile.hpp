@@ -30,7 +30,6 @@ struct FormatRule {
   int64_t least_capability = 0;
   bool runs_on_amd = false;
   std::string at_load;  // the engine's name for quantizing a 16-bit checkpoint this way as it loads; may be empty
-  std::string plugin;   // the package that this format needs; may be empty
 };
 
 // Fitted to logs. "Linked" is tensor parallelism over NVLink, whose NCCL buffers are large.
@@ -69,6 +68,9 @@ struct StaticReserve {
 using EngineVersion = std::array<int64_t, 3>;
 using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 
+// Empty when there is none.
+std::string_view text_named(const NamedTexts &texts, std::string_view name);
+
 struct EngineProfile {
   std::string name, title, newest, since, fitted_on;
   EngineVersion since_version{}, newest_version{};
@@ -81,7 +83,7 @@ struct EngineProfile {
   std::vector<BatchTier> tiers;
   std::vector<std::string> graphs_in_budget;  // vendors
 
-  int64_t block_size = 1;
+  int64_t block_size = 1, block_multiple = 1;
   bool batches_in_flight = false;  // a window holds every scheduled batch, not only the running one
   int64_t state_slots = 1;         // recurrent states per sequence
   double window_pool_share = 1, state_pool_ratio = 0;
@@ -90,9 +92,12 @@ struct EngineProfile {
   int64_t vocabulary_multiple = 1;
   bool spare_layers_skip_last = false, experts_span_replicas = false, replicas_span_machines = false;
   bool even_experts = false;
+  std::vector<std::string> pipeline_architectures;  // empty: those that the architecture's own file allows
+  std::vector<std::string> unsplit_checkpoints;     // quantization methods whose checkpoints load at tp 1 only
 
   int64_t least_capability = 0, bf16_capability = 0, fp8_cache_capability = 0;
   std::vector<std::string> no_float16, no_architectures;
+  NamedTexts plugins;  // the package that a quantization method needs
   std::array<std::optional<FormatRule>, std::size(kQuantNames)> formats;
 
   std::vector<std::string> command;
@@ -102,7 +107,7 @@ struct EngineProfile {
 
   const std::optional<FormatRule> &format(Quant quant) const { return formats[static_cast<size_t>(quant)]; }
   // The engine's words for one of our settings; empty when it has none.
-  std::string_view flag(std::string_view setting) const;
+  std::string_view flag(std::string_view setting) const { return text_named(flags, setting); }
 };
 
 struct EngineChoice {

@@ -34,7 +34,8 @@ Workload::Workload(const Model &model, const EngineProfile &engine, const Option
       engine_(&engine),
       options_(&options),
       dtype_(options.dtype ? *options.dtype : automatic_dtype(model, engine, accelerator)),
-      has_fp8_cache_(options.kv_dtype == KvDtype::fp8 || model.fp8_kv_cache) {
+      has_fp8_cache_(options.kv_dtype == KvDtype::fp8 ||
+                     (model.fp8_kv_cache && options.kv_dtype != KvDtype::bfloat16)) {
   for (const Block &block : model.blocks) {
     has_experts_ |= block.experts > 0;
     for (const Cache &cache : block.caches) has_latent_cache_ |= cache.kind == CacheKind::latent;
@@ -43,6 +44,10 @@ Workload::Workload(const Model &model, const EngineProfile &engine, const Option
     }
   }
   if (options.quant != stored_) requantized_ = options.quant;
+  if (requantized_ == Quant::mxfp4 && !has_experts_) {
+    fail(Status::invalid_argument, "inapplicable_option", "quant mxfp4 covers routed experts only, and {} has none",
+         model.name);
+  }
 }
 
 std::string_view Workload::quantizer_at_load() const {
@@ -69,6 +74,8 @@ std::string Workload::unsupported_on(const Accelerator *accelerator) const {
 
   const std::optional<Quant> quant = this->quant();
   if (!quant) return {};
+  if (dtype_ == ModelDtype::float32 && quant != Quant::nf4)
+    return format("{} kernels need a 16-bit dtype, not float32", name_of(*quant));
   const std::optional<FormatRule> &rule = engine.format(*quant);
   if (!rule) return format("this release of {} has no {} kernels", engine.title, name_of(*quant));
   if (is_below(accelerator, rule->least_capability)) {
@@ -86,7 +93,9 @@ std::optional<int64_t> context_limit(const Model &model, const Options &options)
   if (options.rope_factor.value_or(1) == 1) return model.max_context;
   if (!model.rope_theta || !model.unscaled_context) {
     fail(Status::invalid_argument, "inapplicable_option",
-         "rope-factor does not apply to {}: it needs one kind of rotary positions, not scaled already", model.name);
+         "rope-factor does not apply to {}: it needs one kind of plain rotary positions, not multimodal and not "
+         "scaled already. If you scaled them in its config, raise max_position_embeddings there too",
+         model.name);
   }
   return checked_integer(static_cast<double>(*model.unscaled_context) * *options.rope_factor);
 }

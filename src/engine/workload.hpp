@@ -31,7 +31,9 @@ class Workload {
   ModelDtype dtype() const { return dtype_; }
   int64_t element_bytes() const { return dtype_ == ModelDtype::float32 ? 4 : 2; }
   bool has_fp8_cache() const { return has_fp8_cache_; }
-  int64_t cache_element_bytes() const { return has_fp8_cache_ ? 1 : element_bytes(); }
+  int64_t cache_element_bytes() const {
+    return has_fp8_cache_ ? 1 : options_->kv_dtype == KvDtype::bfloat16 ? 2 : element_bytes();
+  }
   bool has_experts() const { return has_experts_; }
   bool has_latent_cache() const { return has_latent_cache_; }
   bool is_eager() const { return options_->eager.value_or(false); }
@@ -42,6 +44,8 @@ class Workload {
   std::optional<Quant> requantized() const { return requantized_; }
   // The engine's name for doing that as it loads. Empty when it takes another checkpoint.
   std::string_view quantizer_at_load() const;
+  // The method that the engine will load with; empty for none, and for a checkpoint that is yet to be made.
+  std::string_view quantization_method() const { return requantized_ ? quantizer_at_load() : model_->quantization; }
   bool needs_other_checkpoint() const { return requantized_ && quantizer_at_load().empty(); }
   WeightFormat format_of(const TensorGroup &tensor) const {
     return requantized_ && tensor.is_linear ? quantized_format(*requantized_, tensor.role) : tensor.format;

@@ -92,6 +92,7 @@ EngineCommand command_for_every_machine(const Plan &plan, const Workload &worklo
   if (workload.dtype() != workload.model().dtype) command.add("dtype", name_of(workload.dtype()));
   if (!workload.quantizer_at_load().empty()) command.add("quant", workload.quantizer_at_load());
   if (workload.has_fp8_cache()) command.add("fp8-cache");
+  if (options.kv_dtype == KvDtype::bfloat16) command.add("16-bit-cache");
   if (options.rope_factor.value_or(1) != 1) command.add("config-override", yarn_override(workload));
   add_tuning(command, plan, workload);
   return command;

@@ -140,6 +140,7 @@ Model assemble(Evaluation &evaluation, Node config, std::optional<Node> quant_co
   const Architecture &decoder = text.architecture();
   if (decoder.layer.empty()) text.config()["model_type"].fail_expected("that of a model with layers");
 
+  model.has_own_code = bool(config["auto_map"]);
   if (&text != &whole && config[text_key->text()]) model.text_config_key = text_key->text();
   model.dtype = dtype_of(whole, text);
   model.hidden = text.evaluate("hidden_size", decoder.where).size(1, decoder.where);

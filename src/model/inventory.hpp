@@ -99,7 +99,8 @@ struct Model {
 
   bool generates = true;  // false for an encoder alone
   bool supports_pipeline = true;
-  std::string unplannable;  // why only the totals are known; empty for a model that can be planned
+  bool has_own_code = false;  // its config names Python files of the checkpoint
+  std::string unplannable;    // why only the totals are known; empty for a model that can be planned
   bool exact = true;
   std::vector<std::string> assumptions;  // why it is not exact, and what the checkpoint holds that is not counted
 

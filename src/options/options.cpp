@@ -11,9 +11,8 @@
 namespace accelplan {
 namespace {
 
-[[noreturn]] void refuse_value(const OptionSpec &spec, std::string_view text, std::string_view expected,
-                               std::string_view hint = {}) {
-  fail(Status::invalid_argument, "bad_option", "{} must be {}, not {}{}", spec.name, expected, quote(text), hint);
+[[noreturn]] void refuse_value(const OptionSpec &spec, std::string_view text, std::string_view expected) {
+  fail(Status::invalid_argument, "bad_option", "{} must be {}, not {}", spec.name, expected, quote(text));
 }
 
 bool in_range(const OptionSpec &spec, double value) { return value >= spec.least && value <= spec.most; }
@@ -69,7 +68,7 @@ template <typename Choice>
 void assign(const OptionSpec &spec, std::string_view text, std::optional<Choice> &value) {
   const auto found = std::ranges::find_if(spec.choices, [&](auto choice) { return equal_ignoring_case(choice, text); });
   if (found == spec.choices.end()) {
-    refuse_value(spec, text, "one of " + join(spec.choices, ", "), did_you_mean(text, spec.choices));
+    refuse_value(spec, text, "one of " + join(spec.choices, ", "));
   }
   value = static_cast<Choice>(found - spec.choices.begin());
 }

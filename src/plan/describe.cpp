@@ -130,7 +130,7 @@ void write_speed(JsonWriter &json, const std::optional<Speed> &speed) {
     json.field("prompt_tokens", speed->prompt_tokens);
     json.field("first_token_s",
                speed->first_token_s ? std::optional(rounded(*speed->first_token_s, 1e4)) : std::nullopt);
-    json.field("decode_median_error", kDecodeMedianError);
+    json.field("decode_median_error", speed->decode_median_error);
   });
 }
 

@@ -104,12 +104,13 @@ std::vector<DevicePool> make_pools(const Topology &topology, std::vector<UsableD
     const UsableDevice first = devices.front();
     const auto is_like_first = [&](const UsableDevice &device) {
       if (first.slice || device.slice) return first.slice && device.slice && first.memory == device.memory;
+      if (device.memory.accelerator == first.memory.accelerator) return true;
       return vendor_of(device) == vendor_of(first) &&
              workers_of(device.memory.accelerator) == workers_of(first.memory.accelerator);
     };
     std::vector<UsableDevice> others;
     std::ranges::remove_copy_if(devices, std::back_inserter(others), is_like_first);
-    std::erase_if(devices, std::not_fn(is_like_first));
+    if (!others.empty()) std::erase_if(devices, std::not_fn(is_like_first));
     if (first.slice) devices.resize(1);
     add_nested_pools(topology, std::move(devices), pools);
     devices = std::move(others);
@@ -120,11 +121,15 @@ std::vector<DevicePool> make_pools(const Topology &topology, std::vector<UsableD
 // Cards that cannot run the model are left out, unless there is no other kind.
 void keep_supported(std::vector<UsableDevice> &devices, const Model &model, const EngineProfile &engine,
                     const Options &options) {
+  const auto differ = [](const UsableDevice &a, const UsableDevice &b) {
+    return a.memory.accelerator != b.memory.accelerator;
+  };
+  if (std::ranges::adjacent_find(devices, differ) == devices.end()) return;
   std::vector<const Accelerator *> kinds;
   for (const UsableDevice &device : devices) {
     if (std::ranges::count(kinds, device.memory.accelerator) == 0) kinds.push_back(device.memory.accelerator);
   }
-  if (kinds.size() < 2) return;
+
   std::erase_if(kinds, [&](const Accelerator *kind) {
     return !Workload(model, engine, options, kind).unsupported_on(kind).empty();
   });

@@ -40,6 +40,10 @@ void warn_of_engine(const Plan &plan, std::vector<std::string> &warnings) {
     warnings.push_back(format("{} cannot quantize this checkpoint to {} as it loads; serve one that is stored that way",
                               engine.title, name_of(*workload.requantized())));
   }
+  if (workload.dtype() == ModelDtype::float32 && !workload.options().dtype) {
+    warnings.push_back(format("this card has no bfloat16 and {} refuses float16 for this model, so it loads in float32",
+                              engine.title));
+  }
   if (!plan.fits()) return;
   if (std::ranges::any_of(ledger.stages(), &StageLedger::may_fail_late)) {
     warnings.emplace_back(
@@ -48,9 +52,16 @@ void warn_of_engine(const Plan &plan, std::vector<std::string> &warnings) {
   if (tp_crosses_machines(plan.parallel(), plan.mesh.machines)) {
     warnings.emplace_back("tp crosses machines, so every layer waits for the network; try --goal latency");
   }
-  if (const auto quant = workload.quant(); quant && !engine.format(*quant)->plugin.empty()) {
+  if (const auto plugin = text_named(engine.plugins, workload.quantization_method()); !plugin.empty()) {
     warnings.push_back(
-        format("{} loads {} only with {} installed", engine.title, name_of(*quant), engine.format(*quant)->plugin));
+        format("{} loads {} only with {} installed", engine.title, workload.quantization_method(), plugin));
+  }
+  if (plan.mesh.machines > 1 && engine.flag("nodes").empty()) {
+    warnings.emplace_back("this release spans machines only through Ray: start a Ray cluster on them first");
+  }
+  if (workload.model().has_own_code) {
+    warnings.emplace_back(
+        "the checkpoint ships code; if the engine asks for it, review it and add --trust-remote-code");
   }
   if (ledger.lowered_sequences()) {
     warnings.push_back(
@@ -94,7 +105,9 @@ std::vector<std::string> plan_warnings(const Plan &plan) {
 
 std::vector<Alternative> plan_alternatives(const Plan &plan) {
   std::vector<Alternative> alternatives;
-  if (!plan.fits()) return alternatives;
+  // Each alternative is a whole search with placing, which on a large cluster would dwarf the plan.
+  constexpr int64_t kMostDevices = 256;
+  if (!plan.fits() || plan.request.topology->device_count() > kMostDevices) return alternatives;
   constexpr std::pair<Goal, const char *> kPurposes[] = {
       {Goal::devices, "room"}, {Goal::latency, "latency"}, {Goal::throughput, "throughput"}};
   for (const auto &[goal, purpose] : kPurposes) {

@@ -13,7 +13,11 @@ namespace {
 constexpr int64_t kLongestContext = int64_t{1} << 30;
 constexpr int64_t kShortestUsefulContext = 256;
 
-void check_serving_options(const Options &options) {
+void check_serving_options(const Options &options, const EngineProfile &engine) {
+  if (options.block_size.value_or(0) % engine.block_multiple != 0) {
+    fail(Status::invalid_argument, "bad_option", "block-size must be a multiple of {} for {}, not {}",
+         engine.block_multiple, engine.title, *options.block_size);
+  }
   if (options.cp.value_or(1) != 1) {
     fail(Status::unsupported, "inapplicable_option", "cp does not apply to serving, where it must be 1");
   }
@@ -185,9 +189,10 @@ std::optional<Plan> try_plan(PlanRequest request, Effort effort) {
     fail(Status::unsupported, "unknown_architecture", "cannot plan {}: {}", request.model->name,
          request.model->unplannable);
   }
-  check_serving_options(request.options);
+
   std::optional<Plan> plan(std::in_place, std::move(request));
   plan->engine = choose_engine(plan->request.options.engine ? std::string_view(*plan->request.options.engine) : "vllm");
+  check_serving_options(plan->request.options, *plan->engine.profile);
   if (!Planner(*plan, effort).run()) plan.reset();
   return plan;
 }
@@ -205,13 +210,20 @@ bool Plan::has_unknown_overheads() const {
 
 bool Plan::is_tight() const {
   if (!fits()) return reasons.size() == 1 && slack.bytes < 0 && -slack.bytes < mesh.ledger.error_bytes();
-  return !has_room() || has_unknown_overheads() ||
+  return !has_room() || has_unknown_overheads() || request.model->layers.empty() ||
          std::ranges::any_of(mesh.ledger.stages(), &StageLedger::may_fail_late);
 }
 
 int64_t Plan::max_context() const {
+  if (request.model->layers.empty()) return fits() ? context : 0;
   return mesh.ledger.longest_context(
       std::min(context_limit(*request.model, request.options).value_or(kLongestContext), kLongestContext), 0);
+}
+
+double Plan::concurrency_at(int64_t length) const {
+  // Nothing is known of a bare size's cache, so it is given no more than was asked.
+  if (request.model->layers.empty()) return fits() ? static_cast<double>(workload().concurrency()) : 0;
+  return mesh.ledger.sequences_held(length) * static_cast<double>(parallel().dp);
 }
 
 std::optional<double> Plan::usd_per_hour() const {
@@ -242,7 +254,7 @@ Options Plan::resolved_options() const {
   options.concurrency = resolved.concurrency();
   options.reserve = options.reserve.value_or(0);
   options.dtype = resolved.dtype();
-  options.kv_dtype = resolved.has_fp8_cache() ? KvDtype::fp8 : KvDtype::automatic;
+  options.kv_dtype = resolved.has_fp8_cache() ? KvDtype::fp8 : options.kv_dtype.value_or(KvDtype::automatic);
   options.utilization = tuning.utilization;
   options.max_batched_tokens = tuning.batched_tokens;
   options.max_seqs = tuning.sequences;

@@ -55,9 +55,7 @@ struct Plan {
   bool is_tight() const;
   int64_t max_context() const;
   // Sequences of this length that fit at once, over all replicas.
-  double concurrency_at(int64_t length) const {
-    return mesh.ledger.sequences_held(length) * static_cast<double>(parallel().dp);
-  }
+  double concurrency_at(int64_t length) const;
   std::optional<double> usd_per_hour() const;
   // Every planning option as resolved: passed back, they give this plan.
   Options resolved_options() const;

@@ -96,6 +96,10 @@ Recommendation recommend(const std::shared_ptr<const Model> &model, const std::s
   if (options.devices || !options.env.empty()) {
     fail(Status::invalid_argument, "inapplicable_option", "devices and env do not apply to recommend");
   }
+  if (model->layers.empty() && model->unplannable.empty()) {
+    fail(Status::unsupported, "size_only",
+         "{} is only a size, and what to rent depends on the KV cache too; name a preset or a config", model->name);
+  }
   Recommendation result{model, common_context(*model, options)};
   Options planning = options;
   planning.context = result.context;

@@ -132,7 +132,10 @@ class RemedyFinder {
       offer(attempt(base_), "Use more of the devices");
       base_.hardware.clear();
     }
-    if (options_.kv_dtype == KvDtype::fp8) offer(attempt(with("kv-dtype", "auto")), "Keep the cache in 16 bits");
+    if (plan_.workload().has_fp8_cache()) {
+      offer(attempt(with("kv-dtype", plan_.request.model->fp8_kv_cache ? "bfloat16" : "auto")),
+            "Keep the cache in 16 bits");
+    }
     if (options_.dtype && !offer(attempt(with("dtype", "bfloat16")), "Load in bfloat16")) {
       offer(attempt(with("dtype", "float16")), "Load in float16");
     }
@@ -269,6 +272,7 @@ class RemedyFinder {
 
   // The cheapest single machine of the same provider, else the cheapest of any number.
   void rent(const Instance *current) {
+    if (plan_.request.model->layers.empty()) return;
     Options options = request_for(base_).options;
     options.tp = options.pp = options.dp = std::nullopt;
     options.nodes = options.devices = std::nullopt;

@@ -145,8 +145,8 @@ class MeshSearch {
     trial_.accelerator = pool_->weakest.accelerator;
     trial_.slice = pool_->slice;
     trial_.machines = machines;
-    if (!best_) best_.emplace();
-    std::swap(*best_, trial_);
+    best_ = std::move(trial_);
+    trial_ = {};
     best_score_ = *score;
     best_order_ = order;
   }

@@ -16,6 +16,7 @@ constexpr double kLeastRows = 64;  // a matrix product costs as much as one with
 constexpr double kLayerSeconds = 65e-6, kExpertLayerSeconds = 55e-6;
 constexpr double kFabricHopSeconds = 4e-6, kPcieHopSeconds = 20e-6;
 constexpr double kPcieBytesPerSecond = 10e9;
+constexpr double kDecodeMedianError = 0.07;  // on those runs: one stream a replica, on NVIDIA, with no pipeline
 // Assumed: no published run checks these.
 constexpr double kPrefillFlopsShare = 0.5;
 constexpr double kNetworkHopSeconds = 40e-6;
@@ -205,6 +206,13 @@ std::optional<Speed> estimate_speed(const Workload &workload, const Ledger &ledg
   speed.total_tokens_per_s =
       speed.decode_tokens_per_s * static_cast<double>(std::min(workload.concurrency(), running * replicas));
   speed.peak_tokens_per_s = static_cast<double>(held * replicas) / model.step_seconds(held);
+  const RankMemory &memory = ledger.stages().front().memory;
+  const bool on_one_machine = placement.topology->machine_of(placement.devices.front()) ==
+                              placement.topology->machine_of(placement.devices.back());
+  if (running == 1 && ledger.parallel().pp == 1 && on_one_machine && is_from(memory.accelerator, "NVIDIA") &&
+      memory.card_share == 1) {
+    speed.decode_median_error = kDecodeMedianError;
+  }
   if (model.knows_flops()) speed.first_token_s = model.prefill_seconds();
   return speed;
 }

@@ -176,6 +176,31 @@ def test_formats_that_a_card_lacks(cli):
     assert remedies and not any("kv-dtype" in remedy["options"] for remedy in remedies)
 
 
+def test_what_an_engine_would_not_start_is_not_proposed(cli):
+    assert not cli.json("plan", "gemma-2-27b", "--on=3xRTX_5090", "--engine=sglang", "--context=4k")["fits"]
+    config = llama(cli, quantization_config={"quant_method": "bitsandbytes", "load_in_8bit": True})
+    plan = cli.json("plan", config, H100, "--goal=latency")
+    assert plan["parallel"]["tp"] == 1 and any("vllm-bnb-plugin" in warning for warning in plan["warnings"])
+    # Gemma falls back to float32 on a T4, which no quantized kernel takes.
+    remedies = cli.json("plan", "gemma-3-27b", "--on=8xT4", "--context=4k")["remedies"]
+    assert remedies and not any("quant" in remedy["options"] for remedy in remedies)
+
+
+def test_a_bare_size_promises_no_capacity(cli):
+    plan = cli.json("plan", "70B", "--on=3xH100_SXM", "--context=8k", "--concurrency=5")
+    assert plan["tight"] and (plan["serving"]["max_context"], plan["serving"]["max_concurrency"]) == (8192, 5)
+    assert cli.error("recommend", "70B")["reason"] == "size_only"
+
+
+def test_a_speed_has_an_error_only_where_one_was_measured(cli):
+    one, many = (cli.json("plan", "qwen3-4b", "--on=L40S", "--context=2k", f"--concurrency={n}") for n in (1, 32))
+    assert one["speed"]["decode_median_error"] and many["speed"]["decode_median_error"] is None
+
+
+def test_help_fits_the_screen(cli):
+    assert 60 < max(map(len, cli.run("plan", "--help").stdout.splitlines())) <= 80
+
+
 def test_remedies_say_what_they_cost(cli):
     plan = cli.json("plan", "llama-3.1-70b", "--on=g5.12xlarge", "--context=32k")
     (quantized,) = (remedy for remedy in plan["remedies"] if "quant" in remedy["options"])
@@ -298,6 +323,9 @@ def test_colour_on_a_terminal(cli, no_color, coloured):
         ("--reserve=2", "unit"),
         ("--nodes=0", "nodes"),
         ("--cp=2", "serving"),
+        ("--block-size=7", "multiple of 16"),
+        ("--quant=mxfp4", "routed experts"),
+        ("--max-model-len=9", "see accelplan plan --help"),
         ("--eager=perhaps", "eager"),
         ("--rope-factor=2", "scaled already"),
     ],
