@@ -83,7 +83,7 @@ void print_recommendation(const Json &result, bool show_all) {
     print("{} more with --all. --min-tokens-per-s leaves out the slow ones.\n", count - choices.size());
   print_wrapped("",
                 "~ Estimated: one stream's tokens a second, and dollars per million output tokens at this concurrency "
-                "and when full.");
+                "and when full. They count decoding, not prompts.");
   std::string prices;
   for (const std::string &source : sources) prices += (prices.empty() ? "" : "; ") + source;
   if (!prices.empty()) print_wrapped("Prices: ", prices + ".");

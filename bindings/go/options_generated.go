@@ -86,8 +86,9 @@ type KVDtype string
 
 // The values of [KVDtype].
 const (
-	KVDtypeAuto KVDtype = "auto"
-	KVDtypeFP8  KVDtype = "fp8"
+	KVDtypeAuto     KVDtype = "auto"
+	KVDtypeFP8      KVDtype = "fp8"
+	KVDtypeBfloat16 KVDtype = "bfloat16"
 )
 
 // Quant is a choice for Options.Quant.

@@ -408,8 +408,8 @@ type Speed struct {
 	PromptTokens int64 `json:"prompt_tokens"`
 	// An estimate for one such prompt on an idle server.
 	FirstTokenS *float64 `json:"first_token_s"`
-	// Relative, on published single-stream runs.
-	DecodeMedianError float64 `json:"decode_median_error"`
+	// Relative, on published single-stream runs; null where none is like this plan.
+	DecodeMedianError *float64 `json:"decode_median_error"`
 }
 
 type Alternative struct {

@@ -26,6 +26,7 @@ pub enum ModelDtype {
 pub enum KvDtype {
     Auto,
     Fp8,
+    Bfloat16,
 }
 
 /// A choice for [`Options::quant`].
@@ -124,6 +125,7 @@ impl Options {
             String::from(match value {
                 KvDtype::Auto => "auto",
                 KvDtype::Fp8 => "fp8",
+                KvDtype::Bfloat16 => "bfloat16",
             }),
         )
     }

@@ -883,8 +883,8 @@ pub struct Speed {
     pub prompt_tokens: i64,
     /// An estimate for one such prompt on an idle server.
     pub first_token_s: Option<f64>,
-    /// Relative, on published single-stream runs.
-    pub decode_median_error: f64,
+    /// Relative, on published single-stream runs; null where none is like this plan.
+    pub decode_median_error: Option<f64>,
 }
 
 impl FromJson for Speed {
