@@ -1,9 +1,13 @@
+#include <strings.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <charconv>
 #include <set>
 
 #include "commands.hpp"
 #include "hardware.hpp"
+#include "json.hpp"
 #include "terminal.hpp"
 
 namespace cli {
@@ -41,9 +45,12 @@ std::vector<int64_t> mesh_array(Function function, const accelplan_mesh *mesh, A
 OwnedMesh given_mesh(const Arguments &arguments, const accelplan_topology *topology) {
   const std::string text = *arguments.text("MESH");
   const auto order = arguments.text("order");
-  const bool is_file = text.ends_with(".json") || text.find('/') != std::string::npos;
-  const bool is_named = topology != nullptr && text.find_first_of("=,") == std::string::npos &&
-                        text.find_first_not_of("0123456789x[]() ") != std::string::npos;
+  const bool is_word =
+      text.find_first_of("=,") == std::string::npos && text.find_first_not_of("0123456789x[]() ") != std::string::npos;
+  const bool is_named = is_word && topology != nullptr;
+  const size_t dot = text.rfind('.');
+  const bool is_file = (dot != std::string::npos && strcasecmp(&text[dot], ".json") == 0) ||
+                       text.find('/') != std::string::npos || (is_word && !is_named && access(text.c_str(), F_OK) == 0);
   if (!is_file && !is_named) {
     return create(accelplan_mesh_free, accelplan_mesh_from_text, text.c_str(), order ? order->c_str() : nullptr);
   }
@@ -65,6 +72,11 @@ std::vector<int64_t> typed_mesh_ids(const std::string &text) {
   return ids;
 }
 
+bool has_records(const accelplan_mesh *mesh) {
+  const Json saved = Json::parse(string_from(accelplan_mesh_to_json, mesh));
+  return !saved["machines"].items().empty() || !saved["links"].items().empty();
+}
+
 OwnedMesh with_ids(const accelplan_mesh *mesh, const std::vector<int64_t> &ids) {
   const std::vector<int64_t> shape = mesh_array(accelplan_mesh_shape, mesh);
   std::vector<const char *> names(shape.size());
@@ -81,7 +93,12 @@ OwnedMesh load_mesh(const Arguments &arguments) {
     fail_usage("--nodes and --catalog apply to the hardware of --on");
   }
   OwnedMesh mesh = given_mesh(arguments, topology.get());
-  if (const auto ids = arguments.text("ids")) mesh = with_ids(mesh.get(), typed_mesh_ids(*ids));
+  if (const auto ids = arguments.text("ids")) {
+    if (!topology && has_records(mesh.get())) {
+      fail_usage("--ids would lose this mesh's machines and links; add --on to fill them in for the new devices");
+    }
+    mesh = with_ids(mesh.get(), typed_mesh_ids(*ids));
+  }
   if (const auto name = arguments.text("name")) {
     const auto builder = create(accelplan_mesh_builder_free, accelplan_mesh_builder_create, mesh.get());
     call(accelplan_mesh_builder_set_name, builder.get(), name->c_str());

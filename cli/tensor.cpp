@@ -40,8 +40,11 @@ int run_tensor(const Arguments &arguments) {
   accelplan_data_type type = ACCELPLAN_DATA_TYPE_INVALID;
   call(accelplan_data_type_from_name, arguments.text("DTYPE").value_or("").c_str(), &type);
   const std::vector<int64_t> dims = tensor_dims(arguments.text("DIMS").value_or("1"));
-  // To Triton any batch below 1 means no batching.
   const auto batch = arguments.integer("batch");
+  // The JSON call takes a negative batch as none, so this one judges it. Where it passes, it is sized as 0 is.
+  if (int64_t bytes = 0; batch && *batch < 0) {
+    call(accelplan_tensor_batch_bytes, type, dims.data(), std::ssize(dims), *batch, &bytes);
+  }
   const std::string json = string_from(accelplan_tensor_to_json, type, dims.data(), std::ssize(dims),
                                        batch ? std::max<int64_t>(*batch, 0) : -1);
   if (arguments.is_on("json")) {

@@ -13,7 +13,10 @@ std::vector<Flag> triton_flags() {
       {.name = "PATH", .help = "A config.pbtxt, a model's folder or a model repository", .required = true},
       {.name = "set", .value = "KEY=VALUE", .help = "Fill the placeholder ${KEY}", .repeatable = true},
   };
-  std::ranges::copy(hardware_flags(), std::back_inserter(flags));
+  for (Flag flag : hardware_flags()) {
+    if (flag.name == "on") flag.help = "Check instance groups against this hardware; by default, against none";
+    flags.push_back(flag);
+  }
   return flags;
 }
 

@@ -40,6 +40,18 @@ void copy_sizes(const Accelerator &from, Accelerator &to) {
   to.mig_profiles = from.mig_profiles;
 }
 
+// "A or B": the ids of the cards that the name could mean.
+std::string cards_named(const Catalog *catalog, std::string_view name) {
+  if (catalog == nullptr) return "";
+  std::vector<std::string_view> ids;
+  for (const Accelerator *card : catalog->accelerators_named(name)) ids.push_back(card->id);
+  return join(ids, " or ");
+}
+
+std::string hidden_card_warning(std::string_view instance, std::string_view card) {
+  return format("as hardware, {} means the instance, and hides the card {}", quote(instance), card);
+}
+
 }  // namespace
 
 CatalogBuilder::CatalogBuilder(std::shared_ptr<const Catalog> base)
@@ -93,10 +105,11 @@ Accelerator &CatalogBuilder::add_accelerator(std::string_view id, std::optional<
   const auto [place, is_new] = accelerator_indices_.emplace(loose_key(id), contents_.accelerators.size());
   if (is_new) {
     contents_.accelerators.push_back({.id = std::string(id)});
-    if (const Accelerator *hidden = base_ ? base_->find_accelerator(id) : nullptr) {
-      add_warning(format("{} is now a new card, and no longer means {}; to change that one, write its id", quote(id),
-                         hidden->id));
+    if (const std::string hidden = cards_named(base_.get(), id); !hidden.empty()) {
+      add_warning(
+          format("{} is now a new card, and no longer means {}; to change that one, write its id", quote(id), hidden));
     }
+    if (const Instance *instance = find_instance(id)) add_warning(hidden_card_warning(instance->id, id));
   }
   if (marketed_gb) resize(place->second, *marketed_gb);
   return contents_.accelerators[place->second];
@@ -113,7 +126,12 @@ Instance &CatalogBuilder::add_instance(std::string_view id, std::string_view acc
   }
 
   const auto [place, is_new] = instance_indices_.emplace(instance_key(id), contents_.instances.size());
-  if (is_new) contents_.instances.push_back({.id = std::string(id)});
+  if (is_new) {
+    contents_.instances.push_back({.id = std::string(id)});
+    const Accelerator *namesake = find_accelerator(id);
+    const std::string hidden = namesake != nullptr ? namesake->id : cards_named(base_.get(), id);
+    if (!hidden.empty()) add_warning(hidden_card_warning(id, hidden));
+  }
   Instance &instance = contents_.instances[place->second];
   if (is_new || instance.accelerator_index != *card_index) {
     // What was known of the old card, and of how its devices were joined, does not hold for the new one.

@@ -120,9 +120,7 @@ class OverlayReader {
     }
     for (const Node entry : accelerators.list()) read_accelerator(entry);
     for (const Node entry : root["instances"].list()) read_instance(entry);
-    for (const Node price : root["prices"].object()) {
-      at_node(price, [&] { builder_.add_price(price.key(), price.real()); });
-    }
+    for (const Node price : root["prices"].object()) read_price(price.key(), price);
     if (is_platform || root["name"]) read_platform(root);
     for (const Node platform : root["platforms"].list()) {
       platform.allow_keys({"name", "accelerator_map"});
@@ -186,6 +184,21 @@ class OverlayReader {
     builder_.add_warning(Error(Status::parse, "bad_value", detail, given.location()).what());
   }
 
+  // A part of a card's memory cannot be more than the whole.
+  void check_size(Node given, std::optional<int64_t> bytes, const Accelerator &card) {
+    if (!given || !bytes) return;
+    constexpr double kLabelSlack = 1.1;  // marketed sizes are rounded
+    std::string whole;
+    if (card.marketed_gb && static_cast<double>(*bytes) > *card.marketed_gb * kGiB * kLabelSlack) {
+      whole = format("{} GB of memory", *card.marketed_gb);
+    } else if (card.driver_total_bytes && *bytes > *card.driver_total_bytes) {
+      whole = format("driver_total_bytes, {}", *card.driver_total_bytes);
+    }
+    if (whole.empty()) return;
+    const std::string detail = format("{} is {}, more than {}'s {}", given.key(), given.text(), card.id, whole);
+    builder_.add_warning(Error(Status::parse, "bad_value", detail, given.location()).what());
+  }
+
   void read_accelerator(Node entry) {
     if (!entry.is(NodeKind::object)) entry.fail_expected("an object with a name and memory");
     const Node id = either_key(entry, "id", "name"), memory = either_key(entry, "memory_gb", "memory");
@@ -212,12 +225,26 @@ class OverlayReader {
       estimate_usable_bytes(card);
     }
     if (!card.usable_bytes && known == nullptr && !is_saved_form_) memory.fail_expected("a number of GB, such as 80");
+    check_size(entry["driver_total_bytes"], card.driver_total_bytes, card);
+    check_size(entry["usable_bytes"], card.usable_bytes, card);
 
     if (entry["pci_device_ids"]) card.pci_device_ids.clear();
     for (const Node pci_id : entry["pci_device_ids"].list()) card.pci_device_ids.push_back(read_pci_id(pci_id));
     if (entry["mig_profiles"]) card.mig_profiles.clear();
-    for (const Node profile : entry["mig_profiles"].list()) card.mig_profiles.push_back(read_mig_profile(profile));
+    for (const Node profile : entry["mig_profiles"].list()) {
+      card.mig_profiles.push_back(read_mig_profile(profile));
+      check_size(profile["usable_bytes"], card.mig_profiles.back().usable_bytes, card);
+    }
     for (const Node names : entry["names"].object()) note_names(names.key(), id.text(), names);
+  }
+
+  void read_price(std::string_view name, Node price) {
+    const std::string id = at_node(price, [&] { return builder_.add_price(name, price.real()).id; });
+    const double first = prices_seen_.emplace(id, price.real()).first->second;
+    if (first != price.real()) {
+      fail_at(price.location(), Status::parse, "duplicate", "{} has two prices, {} and {}", quote(id), first,
+              price.real());
+    }
   }
 
   void read_instance(Node entry) {
@@ -230,12 +257,13 @@ class OverlayReader {
     const int32_t count = known != nullptr && !devices ? known->devices : read_count(devices);
     Instance &instance =
         at_node(card ? card : id, [&]() -> Instance & { return builder_.add_instance(id.text(), card_name, count); });
-    if (price) at_node(price, [&] { builder_.add_price(id.text(), price.real()); });
+    if (price) read_price(id.text(), price);
 
     std::vector<std::string_view> keys = {"id",           "name",      "accelerator",    "devices",
                                           "usd_per_hour", "p2p_peers", "device_fraction"};
     if (is_saved_form_) keys.insert(keys.end(), {"workers", "usable_bytes_per_device"});  // these follow from the rest
     read_fields(entry, keys, [&](const auto &visit) { visit_instance_fields(instance, visit); });
+    check_size(entry["slice_usable_bytes"], instance.slice_usable_bytes, builder_.accelerator_of(instance));
     if (entry["p2p_peers"]) instance.p2p_peers = read_count(entry["p2p_peers"], 0);
     if (const Node fraction = entry["device_fraction"]) {
       instance.device_fraction = fraction.real();
@@ -270,6 +298,7 @@ class OverlayReader {
   CatalogBuilder &builder_;
   bool is_saved_form_ = false, is_nebulous_ = false;
   std::set<std::string> accelerators_seen_, instances_seen_;
+  std::map<std::string, double> prices_seen_;
   std::set<std::string_view> ignored_keys_;
   std::vector<CatalogBuilder::NamedCard> names_;
 };

@@ -25,6 +25,10 @@ std::vector<Axis> engine_axes(std::string_view engine, std::string_view own_orde
     fail(Status::not_found, "unknown_axis", "{} has no axis {}; its axes are {}", engine, quote(name), own_order);
   };
   for (const Axis &axis : sizes) {
+    if (axis.name.empty()) {
+      fail(Status::invalid_argument, "axis_order", "an order needs named axes, as in dp=2,tp=4; {} has {}", engine,
+           own_order);
+    }
     check_known(axis.name);
     if (std::ranges::count(sizes, axis.name, &Axis::name) > 1) {
       fail(Status::invalid_argument, "duplicate", "two axes are named {}", quote(axis.name));

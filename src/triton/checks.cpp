@@ -138,6 +138,10 @@ void add_instance_group(const Field &written, std::optional<int64_t> gpu_count, 
   if (group.count < 1) {
     const bool doubles = group.kind == "KIND_CPU" && (model.backend == "tensorflow" || model.backend == "onnxruntime");
     group.count = doubles ? 2 : 1;
+    if (const Field &count = written["count"]) {
+      model.warn(count.line, "bad_count", "instance group {} has the count {}, which Triton takes as {}",
+                 quote(group.name), count.number, group.count);
+    }
   }
 
   const std::string subject = format("instance group {}", quote(group.name));

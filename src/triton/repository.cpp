@@ -52,6 +52,14 @@ class ReportReader {
     return report;
   }
 
+  Report finish_alone(Model model) const {
+    Report report = finish({std::move(model)});
+    if (!report.models.front().steps.empty()) {
+      report.warnings.emplace_back("the ensemble's steps were not checked against their models; give the repository");
+    }
+    return report;
+  }
+
  private:
   std::string fill(std::string_view text, std::string_view file) {
     std::string filled;
@@ -85,6 +93,18 @@ bool is_folder(const fs::path &path) {
   return fs::is_directory(path, error);
 }
 
+// The end of a message that names a file which was probably meant as the configuration, or empty.
+std::string near_miss(const fs::path &folder) {
+  std::set<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename(), lower = to_lower(name);
+    if (!name.starts_with('.') && (contains(lower, ".pbt") || lower.starts_with("config.pb"))) names.insert(name);
+  }
+  if (names.empty()) return "";
+  return format("; Triton does not read {} in {}", quote(*names.begin()), valid_utf8(folder.native()));
+}
+
 std::vector<fs::path> model_folders(const fs::path &repository) {
   std::vector<fs::path> folders;
   std::error_code error;
@@ -93,11 +113,15 @@ std::vector<fs::path> model_folders(const fs::path &repository) {
       folders.push_back(entry->path());
   }
   if (error) fail_at({repository.native()}, Status::io, "io", "cannot list this folder: {}", error.message());
-  if (std::ranges::none_of(folders, [](const fs::path &folder) { return is_present(folder / kConfigName); })) {
-    fail_at({repository.native()}, Status::not_found, "no_models", "neither this folder nor one in it has a {}",
-            kConfigName);
-  }
   std::ranges::sort(folders);
+  if (std::ranges::none_of(folders, [](const fs::path &folder) { return is_present(folder / kConfigName); })) {
+    std::string hint = near_miss(repository);
+    for (const fs::path &folder : folders) {
+      if (hint.empty()) hint = near_miss(folder);
+    }
+    fail_at({repository.native()}, Status::not_found, "no_models", "neither this folder nor one in it has a {}{}",
+            kConfigName, hint);
+  }
   return folders;
 }
 
@@ -105,7 +129,8 @@ Model read_member(ReportReader &reader, const fs::path &folder) {
   const std::string file = folder / kConfigName, name = folder.filename();
   Model unread{.name = valid_utf8(name), .file = file};
   if (!is_present(file)) {
-    unread.warn(0, "missing_config", "there is no {}, so the backend must supply one", kConfigName);
+    unread.warn(0, "missing_config", "there is no {}, so the backend must supply one{}", kConfigName,
+                near_miss(folder));
     return unread;
   }
   try {
@@ -132,7 +157,7 @@ bool Report::is_valid() const { return std::ranges::all_of(models, &Model::is_va
 
 Report read_config(std::string_view bytes, std::string_view label, const Settings &settings) {
   ReportReader reader(settings);
-  return reader.finish({reader.read(bytes, label, "", false)});
+  return reader.finish_alone(reader.read(bytes, label, "", false));
 }
 
 Report read_path(const std::string &path, const Settings &settings) {
@@ -142,7 +167,7 @@ Report read_path(const std::string &path, const Settings &settings) {
     std::error_code error;
     const fs::path whole = fs::absolute(file, error).lexically_normal();
     const std::string folder = file.filename() == kConfigName ? whole.parent_path().filename() : "";
-    return reader.finish({reader.read(read_file(file), file.native(), folder, false)});
+    return reader.finish_alone(reader.read(read_file(file), file.native(), folder, false));
   }
   std::vector<Model> models;
   for (const fs::path &folder : model_folders(path)) models.push_back(read_member(reader, folder));

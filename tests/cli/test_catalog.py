@@ -221,3 +221,40 @@ def test_what_is_doubtful_gets_a_warning(cli, text, words):
 @pytest.mark.parametrize("arguments", [[], ["H100_SXM"], ["trn2.48xlarge"]])
 def test_output_fits_80_columns(cli, arguments):
     assert 40 < max(map(len, cli.run("catalog", *arguments).stdout.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "prices: {ml.p5.48xlarge: 60, p5.48xlarge: 39}",
+        "prices: {P5.48xlarge: 60, p5.48xlarge: 39}",
+        "instances: [{id: p5.48xlarge, usd_per_hour: 60}]\nprices: {p5.48xlarge: 39}",
+    ],
+)
+def test_two_prices_for_one_instance_must_agree(cli, text):
+    assert "two prices, 60 and 39" in cli.error("catalog", "--catalog", cli.write("a.yaml", text))["message"]
+    assert cli.run("catalog", "--catalog", cli.write("a.yaml", text.replace("60", "39"))).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("accelerators: [{name: A100, memory: 40}]", "no longer means A100"),
+        ("accelerators: [{name: p5.48xlarge, memory: 40}]", "hides the card"),
+        ("instances: [{id: T4, accelerator: L4, devices: 2}]", "hides the card T4"),
+        ("instances: [{id: a100, accelerator: L4, devices: 2}]", "hides the card A100"),
+        ("accelerators: [{name: X1, memory: 24, usable_bytes: 80GiB}]", "more than X1's 24 GB"),
+        ("accelerators: [{name: X1, memory: 24, driver_total_bytes: 80GiB}]", "more than X1's 24 GB"),
+        ("accelerators: [{name: X1, driver_total_bytes: 20GiB, usable_bytes: 21GiB}]", "X1's driver_total_bytes"),
+        ("accelerators: [{name: T4, usable_bytes: 80000000000}]", "more than T4's 16 GB"),
+        ("instances: [{id: box, accelerator: T4, devices: 1, slice_usable_bytes: 80GiB}]", "more than T4's 16 GB"),
+    ],
+)
+def test_hidden_names_and_impossible_sizes_get_a_warning(cli, text, words):
+    done = cli.run("catalog", "--catalog", cli.write("a.yaml", text))
+    assert done.returncode == 0 and words in done.stderr
+
+
+def test_the_built_in_catalog_gets_no_warning_as_an_overlay(cli):
+    path = cli.write("all.json", cli.json("catalog"))
+    assert [cli.run("catalog", "--catalog", path, *more).stderr for more in ([], ["--alone"])] == ["", ""]

@@ -37,9 +37,26 @@ def test_a_topology_keeps_its_meshes_when_resized_or_merged(cli):
         (["tp=16", "--on=8xT4"], "only 8 devices"),
         (["tp=2", "--nodes=2"], "--on"),
         (["tp=2,pp=2", "--order=tp-dp"], "leaves it out"),
+        (["2x2", "--order=vllm"], "named axes"),
+        (["2x2", "--order=megatron"], "named axes"),
         (["missing.json"], "missing.json"),
     ],
 )
 def test_refusals(cli, arguments, words):
     assert words in cli.error("mesh", *arguments)["message"]
     assert cli.run("mesh", *arguments).stdout == ""
+
+
+def test_new_ids_do_not_drop_records(cli):
+    bound = cli.json("mesh", "tp=2", "--on=4xT4")
+    for saved in (bound, {**bound, "links": []}, {**bound, "machines": []}):
+        assert "machines and links" in cli.error("mesh", cli.write("m.json", saved), "--ids=3,2")["message"]
+    assert cli.json("mesh", "m.json", "--ids=3,2", "--on=4xT4") == cli.json("mesh", "tp=2", "--ids=3,2", "--on=4xT4")
+    assert cli.json("mesh", cli.write("m.json", cli.json("mesh", "tp=2")), "--ids=3,2")["devices"] == [3, 2]
+
+
+@pytest.mark.parametrize("name", ["M.JSON", "m.json.txt", "saved"])
+def test_a_saved_mesh_under_any_name(cli, name):
+    mesh = cli.json("mesh", "dp=2,tp=2")
+    cli.write(name, mesh)
+    assert cli.json("mesh", name) == mesh

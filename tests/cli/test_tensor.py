@@ -10,6 +10,7 @@ import pytest
         (["fp16"], 1, 2),
         (["FP32", "[]"], 0, 0),
         (["FP32", "[]", "--batch=3"], 0, 12),
+        (["FP32", "[10]", "--batch=-4"], 10, 40),
         (["FP32", "[-1,3]"], None, None),
         (["BYTES", "[4]"], 4, None),
         (["int4", "[3,3]"], 9, 5),
@@ -28,6 +29,8 @@ def test_sizes(cli, arguments, elements, size):
     [
         (["fp33"], "unknown_data_type"),
         (["FP32", "[3,-2]"], "bad_dim"),
+        (["FP32", "[]", "--batch=-4"], "bad_dim"),
+        (["FP32", "[]", "--batch=-1"], "bad_dim"),
         (["FP32", "[3,,4]"], "syntax"),
         (["FP32", f"[{2**61}]"], "overflow"),
         (["INT8", f"[{2**63}]"], "overflow"),

@@ -218,3 +218,33 @@ def test_what_triton_would_not_read_is_named(cli, old, new, line, words):
 def test_too_many_values(cli):
     error = cli.error("triton", cli.write("a.pbtxt", "input { dims: [" + "1," * 2**20 + "1] }"))
     assert (error["status"], error["reason"]) == ("limit", "too_large")
+
+
+@pytest.mark.parametrize("path", ["pipeline", "pipeline/config.pbtxt"])
+def test_an_ensemble_alone_says_that_its_steps_were_not_checked(cli, repository, path):
+    done = cli.run("triton", repository / path)
+    assert done.returncode == 0 and "steps were not checked" in done.stderr
+    assert cli.json("triton", repository, "--set=batch=8")["warnings"] == []
+    assert cli.json("triton", repository / "classify")["warnings"] == []
+
+
+@pytest.mark.parametrize("count", [-2, 0])
+def test_a_count_below_one_is_a_warning(cli, count):
+    model = models(cli, cli.write("a.pbtxt", CLASSIFY.replace("count: 2", f"count: {count}")))["classify"]
+    assert (model["valid"], problems(model), model["instance_groups"][0]["count"]) == (True, [("bad_count", 6)], 1)
+
+
+def test_help_does_not_promise_local_hardware(cli):
+    text = " ".join(cli.run("triton", "--help").stdout.split())
+    assert "by default, against none" in text and "local" not in text
+
+
+@pytest.mark.parametrize("name", ["config.pbtxt.txt", "Config.pbtxt", "model.pbtxt"])
+def test_a_misnamed_configuration_is_named(cli, repository, name):
+    cli.write(f"lone/m/{name}", CLASSIFY)
+    if (cli.folder / "lone/m/config.pbtxt").exists():
+        pytest.skip("the file system ignores case")
+    for path in ("lone/m", "lone"):
+        assert name in cli.error("triton", path)["message"]
+    cli.write(f"models/m/{name}", CLASSIFY)
+    assert name in models(cli, repository)["m"]["problems"][0]["message"]
