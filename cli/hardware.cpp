@@ -77,23 +77,6 @@ void add_hardware_view(accelplan_topology_builder *builder, HardwareForm form, c
   }
 }
 
-Owned<accelplan_topology> described_topology(const Arguments &arguments) {
-  const auto catalog = load_catalog(arguments);
-  std::vector<std::string> views(arguments.all("on").begin(), arguments.all("on").end());
-  if (views.empty()) views.emplace_back("local");
-  // A lone view needs no builder, and so no copy.
-  if (views.size() == 1) {
-    const HardwareForm form = form_of(catalog.get(), views.front());
-    if (form == HardwareForm::name || form == HardwareForm::file) {
-      const auto load = form == HardwareForm::name ? accelplan_topology_from_name : accelplan_topology_from_path;
-      return create(accelplan_topology_free, load, catalog.get(), views.front().c_str());
-    }
-  }
-  const auto builder = create(accelplan_topology_builder_free, accelplan_topology_builder_create, catalog.get());
-  for (const std::string &view : views) add_hardware_view(builder.get(), form_of(catalog.get(), view), view);
-  return create(accelplan_topology_free, accelplan_topology_builder_build, builder.get());
-}
-
 }  // namespace
 
 std::vector<Flag> hardware_flags() {
@@ -116,6 +99,23 @@ std::vector<Flag> resized_hardware_flags() {
 
 bool describes_this_machine(const Arguments &arguments) {
   return arguments.all("on").empty() || std::ranges::count(arguments.all("on"), "local") > 0;
+}
+
+Owned<accelplan_topology> described_topology(const Arguments &arguments) {
+  const auto catalog = load_catalog(arguments);
+  std::vector<std::string> views(arguments.all("on").begin(), arguments.all("on").end());
+  if (views.empty()) views.emplace_back("local");
+  // A lone view needs no builder, and so no copy.
+  if (views.size() == 1) {
+    const HardwareForm form = form_of(catalog.get(), views.front());
+    if (form == HardwareForm::name || form == HardwareForm::file) {
+      const auto load = form == HardwareForm::name ? accelplan_topology_from_name : accelplan_topology_from_path;
+      return create(accelplan_topology_free, load, catalog.get(), views.front().c_str());
+    }
+  }
+  const auto builder = create(accelplan_topology_builder_free, accelplan_topology_builder_create, catalog.get());
+  for (const std::string &view : views) add_hardware_view(builder.get(), form_of(catalog.get(), view), view);
+  return create(accelplan_topology_free, accelplan_topology_builder_build, builder.get());
 }
 
 Owned<accelplan_topology> load_topology(const Arguments &arguments) {

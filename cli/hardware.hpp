@@ -17,7 +17,10 @@ std::vector<Flag> resized_hardware_flags();
 // True when --on is "local" or is left out.
 bool describes_this_machine(const Arguments &arguments);
 
-// As --on describes it. Prints its warnings, unless --json is on.
+// As --on describes it.
+Owned<accelplan_topology> described_topology(const Arguments &arguments);
+
+// The same, and prints its warnings unless --json is on.
 Owned<accelplan_topology> load_topology(const Arguments &arguments);
 
 // With --nodes and --device-memory applied too.

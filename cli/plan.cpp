@@ -19,7 +19,7 @@ int run_plan(const Arguments &arguments) {
     call(accelplan_options_set, options.get(), "env", setting.c_str());
   }
   const auto model = load_model(arguments);
-  const auto topology = load_topology(arguments);
+  const auto topology = described_topology(arguments);
   const auto plan = create(accelplan_plan_free, accelplan_plan_create, model.get(), topology.get(), options.get());
   const std::string json = string_from(accelplan_plan_to_json, plan.get());
   if (const auto path = arguments.text("html")) write_plan_page(*path, json, topology.get());

@@ -42,7 +42,10 @@ std::string hardware_summary(const Json &plan) {
   }
   std::string card = cards.size() == 1 ? cards.front() : "mixed cards";
   if (ranks.empty()) return card;
-  if (ranks.front()["slice"]) return format("a {} slice of {}", ranks.front()["slice"].shown(), card);
+  if (ranks.front()["slice"]) {
+    const std::string profile = ranks.front()["slice"].shown();
+    return format("a {} slice of {}", profile.empty() ? "MIG" : profile, card);
+  }
 
   int64_t devices = 0, previous = -1;
   for (const Json &id : plan["devices"].items())

@@ -111,8 +111,12 @@ NamedTexts device_variables(const Plan &plan, std::span<const int64_t> ranks) {
       variables.emplace_back(std::move(variable.name), std::move(variable.value));
     }
   } catch (const Error &error) {
-    // Such as a MIG slice known only by its profile: whoever grants the device makes it visible.
+    // Such as three TPU chips, which no variable can show: whoever grants the devices makes them visible.
     if (error.reason() != std::string_view("visibility")) throw;
+  }
+  // A card's index stands for its first slice only, so the user must supply another's UUID.
+  if (plan.mesh.slice.value_or(0) > 0 && !variables.empty() && !variables.front().second.starts_with("MIG-")) {
+    variables.front().second = format("UUID_OF_SLICE_{}", *plan.mesh.slice);
   }
   return variables;
 }

@@ -163,9 +163,7 @@ std::vector<FreeDevice> selected_free_devices(const Topology &topology, const st
     std::erase_if(free,
                   [&](const FreeDevice &device) { return !std::ranges::binary_search(selection.physical, device.id); });
     if (selection.slice && selection.slice->index && !free.empty() && free.front().slice != selection.slice->index) {
-      const auto &slices = topology.device(free.front().id).slices;
-      free = {
-          {free.front().id, selection.slice->index, slices[static_cast<size_t>(*selection.slice->index)].usable_bytes}};
+      free = {free_slice(topology, free.front().id, *selection.slice->index)};
     }
     warnings = std::move(selection.warnings);
   }

@@ -251,6 +251,13 @@ def test_a_mig_slice_is_used_alone(cli):
     assert plan["ranks"][0]["slice"] == "2g.20gb" and plan["memory"]["total_bytes"] < 20 * GIB
 
 
+def test_a_later_slice_is_never_named_by_its_cards_index(cli):
+    card = {"accelerator": "A100_SXM", "slices": [{"profile": "1g.10gb"}, {"profile": "3g.40gb"}]}
+    saved = {"schema": "accelplan.topology/1", "layouts": [{"devices": [card]}], "machines": [{"layout": 0}]}
+    plan = cli.json("plan", "qwen3-4b", f"--on={cli.write('mig.json', saved)}")
+    assert plan["processes"][0]["env"]["CUDA_VISIBLE_DEVICES"] == "UUID_OF_SLICE_1"
+
+
 def test_other_vendors_are_tight_and_count_workers(cli):
     plan = cli.json("plan", "llama-3.1-8b", "--on=trn1.32xlarge", "--tp=8", "--context=4k")
     assert plan["fits"] and plan["tight"] and plan["devices"] == [0, 0, 1, 1, 2, 2, 3, 3]
