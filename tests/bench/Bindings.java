@@ -38,13 +38,14 @@ public class Bindings {
     return (System.nanoTime() - start) / 1e9;
   }
 
-  /** The fastest of 40 batches of 50 ms or more; the first ones warm the compiler. */
+  /** The fastest of 100 batches of 10 ms or more, after the compiler has warmed up. */
   static double secondsPerCall(LongConsumer body, int threads) throws InterruptedException {
-    long calls = 1000;
+    batch(body, threads, 100_000);
+    long calls = 256;
     double best = Double.POSITIVE_INFINITY;
-    for (int round = 0; round < 40; ) {
+    for (int round = 0; round < 100; ) {
       double seconds = batch(body, threads, calls);
-      if (seconds < 0.05) {
+      if (seconds < 0.01) {
         calls *= 2;
       } else {
         best = Math.min(best, seconds / (calls * threads));

@@ -3,18 +3,21 @@ package org.accelplan;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 
 /** Owns a native object. Threads may share one. If it is never closed, the collector frees the object. */
 public abstract class Handle implements AutoCloseable {
-  private static final Cleaner CLEANER = Cleaner.create();
+  // A cleaner takes a lock for each object, so threads are spread over several.
+  private static final Cleaner[] CLEANERS = Stream.generate(Cleaner::create).limit(4).toArray(Cleaner[]::new);
 
   private final Lease lease;
   private final Cleaner.Cleanable ownership;
   private volatile boolean closed;
 
+  @SuppressWarnings("deprecation") // threadId() replaces getId() only from Java 19.
   Handle(long pointer, LongConsumer free) {
     lease = new Lease(pointer, free);
-    ownership = CLEANER.register(this, lease::close);
+    ownership = CLEANERS[(int) (Thread.currentThread().getId() % CLEANERS.length)].register(this, lease::close);
   }
 
   /** Keeps the object alive for one call. For a null handle the library gets NULL, and says if it needed one. */
