@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -71,8 +72,8 @@ std::string read_file(const std::string &path) {
 
 void write_file(const std::string &path, std::string_view content) {
   // Renaming over a symbolic link would replace the link, and over a device the device.
-  std::string resolved(PATH_MAX, '\0');
-  const std::string target = ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.c_str() : path;
+  std::vector<char> resolved(PATH_MAX);
+  const std::string target = ::realpath(path.c_str(), resolved.data()) != nullptr ? std::string(resolved.data()) : path;
   struct stat old{};
   const bool existed = ::stat(target.c_str(), &old) == 0;
   if (existed && !S_ISREG(old.st_mode)) fail_at({path}, Status::io, "io", "cannot write here: it is not a plain file");

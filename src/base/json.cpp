@@ -36,9 +36,8 @@ class JsonEvents {
   JsonEvents(std::string_view text, std::string_view file) : builder_(file), text_(text) {}
 
   Document parse() {
-    nlohmann::json::sax_parse(TrackedInput{text_.data(), &furthest_},
-                              TrackedInput{text_.data() + text_.size(), &furthest_}, this,
-                              nlohmann::json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+    nlohmann::json::sax_parse(TrackedInput{counted_, &furthest_}, TrackedInput{text_.data() + text_.size(), &furthest_},
+                              this, nlohmann::json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
     return builder_.finish();
   }
 

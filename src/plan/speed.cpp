@@ -174,8 +174,8 @@ class SpeedModel {
       if (cache.kind == CacheKind::sliding || cache.kind == CacheKind::chunked)
         reach = std::min(reach, 2 * cache.window);
     }
-    return 2 * static_cast<double>(block.heads * block.head_dim / parallel_.tp) * static_cast<double>(length_) *
-           static_cast<double>(reach);
+    const int64_t width = block.heads / parallel_.tp * block.head_dim;
+    return 2 * static_cast<double>(width) * static_cast<double>(length_) * static_cast<double>(reach);
   }
 
   const Workload &workload_;

@@ -70,6 +70,7 @@ std::vector<std::string_view> profiles_of(const DeviceView &device) {
 
 std::string slices_of(const DeviceView &device) {
   std::vector<std::string_view> names;
+  names.reserve(device.slices.size());
   for (const SliceView &slice : device.slices) names.emplace_back(slice.profile.empty() ? "?" : slice.profile.c_str());
   return format("the MIG slices {}", join(names, ", "));
 }

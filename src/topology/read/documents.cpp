@@ -36,7 +36,7 @@ constexpr std::string_view kSavedMark = "\"accelplan.topology/";
 
 // The paste's text from the start of a line. Its lines lie one after another in memory.
 std::string_view text_from(const Paste &paste, size_t line) {
-  return {paste.lines[line].data(), paste.lines.back().data() + paste.lines.back().size()};
+  return {std::to_address(paste.lines[line].begin()), std::to_address(paste.lines.back().end())};
 }
 
 // Runs `read` on a document that starts at `line`, and returns its last line.
@@ -141,7 +141,7 @@ std::string_view yaml_extent(const Paste &paste, size_t first) {
     if (indent_of(paste.lines[line]) <= margin && (!belongs || restarts)) break;
     last = line;
   }
-  return {paste.lines[first].data(), paste.lines[last].data() + paste.lines[last].size()};
+  return {std::to_address(paste.lines[first].begin()), std::to_address(paste.lines[last].end())};
 }
 
 size_t read_yaml_at(Paste &paste, size_t line) {
