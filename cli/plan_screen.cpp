@@ -27,9 +27,9 @@ constexpr BarPart kBarParts[] = {
 
 double in_gib(const Json &bytes) { return bytes.real() / (1 << 30); }
 
-std::string bar_cells(const BarPart &part, int64_t count) {
+std::string bar_cells(const BarPart &part, int64_t count, const char *cell = "█") {
   std::string cells;
-  for (int64_t i = 0; i < count; ++i) cells += use_colour() ? "█" : std::string(1, part.letter);
+  for (int64_t i = 0; i < count; ++i) cells += use_colour() ? cell : std::string(1, part.letter);
   return styled(part.style, cells);
 }
 
@@ -83,7 +83,7 @@ void print_speed(const Json &speed, int64_t concurrency) {
   const Json error = speed["decode_median_error"];
   text += error ? format(" (median error {:.0f}%)", 100 * error.real()) : " (unchecked for such a run)";
   if (speed["first_token_s"]) {
-    text += format(", and {:.2f} s to the first token of a {}-token prompt (unchecked)", speed["first_token_s"].real(),
+    text += format(", and {:.3g} s to the first token of a {}-token prompt (unchecked)", speed["first_token_s"].real(),
                    grouped(speed["prompt_tokens"].integer()));
   }
   print_wrapped("  ", text + ".");
@@ -144,7 +144,7 @@ void print_ledger(const Json &plan) {
   for (const BarPart &part : kBarParts) {
     for (const Json &line : memory["lines"].items()) {
       if (line["group"].text() != part.group) continue;
-      cells.push_back({format("{} {}", bar_cells(part, 1), line["name"].text()),
+      cells.push_back({format("{} {}", bar_cells(part, 1, "■"), line["name"].text()),
                        format("{}{:.2f}", line["basis"].text() == "exact" ? "" : "~", in_gib(line["bytes"]))});
     }
   }

@@ -107,7 +107,7 @@ std::vector<Alternative> plan_alternatives(const Plan &plan) {
   std::vector<Alternative> alternatives;
   // Each alternative is a whole search with placing, which on a large cluster would dwarf the plan.
   constexpr int64_t kMostDevices = 256;
-  if (!plan.fits() || plan.request.topology->device_count() > kMostDevices) return alternatives;
+  if (!plan.fits() || plan.topology().device_count() > kMostDevices) return alternatives;
   constexpr std::pair<Goal, const char *> kPurposes[] = {
       {Goal::devices, "room"}, {Goal::latency, "latency"}, {Goal::throughput, "throughput"}};
   for (const auto &[goal, purpose] : kPurposes) {

@@ -150,7 +150,8 @@ class Planner {
   Reason shortage() const {
     const StageLedger &stage = plan_.tightest_stage();
     const int64_t short_bytes = -plan_.slack.bytes, weights = stage.group_bytes(LedgerGroup::weights);
-    if (weights > stage.capacity_bytes) {
+    // A huge batch can take the capacity down too, through the engine's margin.
+    if (weights > std::max(stage.capacity_bytes, stage[LedgerLine::activations])) {
       return {"weights",
               format("a device's weights alone take {}, of the {} that {} can use", format_gib(weights),
                      format_gib(std::max<int64_t>(0, stage.capacity_bytes)), engine_.title),

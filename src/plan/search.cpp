@@ -119,7 +119,7 @@ class MeshSearch {
   void try_mesh(const Parallel &parallel, int64_t machines) {
     // Machines that we add are joined by a pipeline, if the model has one: tp over a network is too slow to offer.
     if (pool_->copies > 1 && !pins_.tp && !pins_.pp && tp_crosses_machines(parallel, machines) &&
-        accepts_pp(*workload_, machines))
+        accepts_pp(*workload_, 2))
       return;
     const MeshOrder order = order_of(*workload_, parallel, machines);
     if (is_settled() && order >= best_order_) return;

@@ -186,6 +186,15 @@ def test_what_an_engine_would_not_start_is_not_proposed(cli):
     assert remedies and not any("quant" in remedy["options"] for remedy in remedies)
 
 
+def test_added_machines_never_split_a_layer(cli):
+    plan = cli.json("plan", "kimi-k2", "--on=g6e.xlarge", "--nodes=auto", "--context=4k")
+    assert plan["fits"] and plan["parallel"]["tp"] == 1
+
+
+def test_a_huge_batch_is_not_blamed_on_the_weights(cli):
+    assert codes(cli.json("plan", "qwen3-4b", "--on=L40S", "--max-seqs=100000")) == ["memory"]
+
+
 def test_a_bare_size_promises_no_capacity(cli):
     plan = cli.json("plan", "70B", "--on=3xH100_SXM", "--context=8k", "--concurrency=5")
     assert plan["tight"] and (plan["serving"]["max_context"], plan["serving"]["max_concurrency"]) == (8192, 5)
