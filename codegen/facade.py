@@ -1,4 +1,4 @@
-"""What the Python and Java facades decide alike."""
+"""What the facades decide alike."""
 
 from api import Api
 from headers import Function, Value
@@ -6,9 +6,28 @@ from schemas import Field
 
 # Lists that most calls leave empty.
 USUALLY_EMPTY = {"required_ids", "required_uuids", "settings", "values", "domains", "axis_names"}
+# May be "none", but a call that left out every device count could never succeed.
+ALWAYS_GIVEN = {"cuda_count"}
+# The getters whose values a handle prints. Any other handle prints only its type.
+PRINTED = {
+    "mesh": ["name", "shape"],
+    "model": ["name", "parameters"],
+    "plan": ["fits", "tp", "pp", "dp", "nodes", "context"],
+    "recommendation": ["count"],
+    "selection": ["ids"],
+    "topology": ["machine_count", "device_count"],
+    "triton_config": ["is_valid", "model_count"],
+}
+
+
+def printed_getters(model: Api, owner: str) -> list[Function]:
+    members = {function.name: function for function in model.members(owner)}
+    return [members[name] for name in PRINTED.get(owner, [])]
 
 
 def has_default(function: Function, value: Value) -> bool:
+    if value.name in ALWAYS_GIVEN:
+        return False
     if value.kind == "bool":
         return not function.name.startswith("set_")
     return value.nullable or value.name in USUALLY_EMPTY

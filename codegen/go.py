@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 import api
+import facade
 from headers import Enum, Function, Handle, Value
 from schemas import Record, Shape
 
@@ -47,6 +48,18 @@ return x.owned
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *{name}) Close() error {{ return x.handle().close() }}
+
+// String gives a one-line summary.
+func (x {name}) String() string {{
+if !x.owned.acquire() {{
+return "{name}(closed)"
+}}
+defer x.owned.release()
+{summary}
+}}
+
+// GoString is String, for the verb %#v.
+func (x {name}) GoString() string {{ return x.String() }}
 """
 
 
@@ -233,7 +246,15 @@ class Writer:
     def handle(self, handle: Handle) -> list[str]:
         name = exported(handle.name)
         doc = re.sub(r" [^.]*\b[Oo]ne thread[^.;]*[.;]", "", handle.doc)
-        return [HANDLE.format(name=name, doc=self.comment(doc, name)), *self.members(handle.name)]
+        getters = facade.printed_getters(self.model, handle.name)
+        lines = [f"{local(f.name)}{', _' * f.can_fail} := x.{name_of(f)}()" for f in getters]
+        layout = " ".join(f"{f.name}=%v" for f in getters)
+        values = ", ".join(local(f.name) for f in getters)
+        lines.append(f'return fmt.Sprintf("{name}({layout})", {values})' if getters else f'return "{name}"')
+        return [
+            HANDLE.format(name=name, doc=self.comment(doc, name), summary="\n".join(lines)),
+            *self.members(handle.name),
+        ]
 
     def enum(self, enum: Enum) -> list[str]:
         name = exported(enum.name)
@@ -245,7 +266,7 @@ class Writer:
 
     def functions(self) -> list[str]:
         lines = [
-            'import raw "accelplan/internal/generated"\n',
+            'import (\n"fmt"\n\nraw "accelplan/internal/generated"\n)\n',
             "// Targets for errors.Is, one for each status.",
             "var (",
         ]

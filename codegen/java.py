@@ -29,12 +29,26 @@ def calls(owner: str) -> list[str]:
     return [line for function in MODEL.members(owner) for line in java_calls.members(function)]
 
 
+def object_methods(owner: str) -> list[str]:
+    name, parts = camel(owner), []
+    for getter in facade.printed_getters(MODEL, owner):
+        value = f"{identifier(getter.name)}()"
+        value = f"Arrays.toString({value})" if getter.outputs[0].kind == "ints" else value
+        parts.append(f'{identifier(getter.name)}=" + {value} + "')
+    methods = {"String summary()": f'"{", ".join(parts)}"'} if parts else {}
+    if any(function.name == "equal" for function in MODEL.members(owner)):
+        methods["public boolean equals(Object other)"] = f"this == other || other instanceof {name} that && equal(that)"
+        methods["public int hashCode()"] = "summary().hashCode()"
+    return [line for head, value in methods.items() for line in ("", "@Override", *block(head, [f"return {value};"]))]
+
+
 def handle_source(owner: str) -> list[str]:
     name = camel(owner)
     body = block(f"{name}(long pointer)", [f"super(pointer, Raw::accelplan_{owner}_free);"]) + calls(owner)
     for field in facade.record_fields(MODEL, owner):
         head = f"public {java_records.json_type(field.shape)} {identifier(field.name)}()"
         body += ["", *javadoc(field.doc), *block(head, [f"return describe().{identifier(field.name)}();"])]
+    body += object_methods(owner)
     return [*javadoc(MODEL.handles[owner].doc), *block(f"public final class {name} extends Handle", body)]
 
 

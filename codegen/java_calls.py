@@ -16,7 +16,7 @@ TYPES = {
     "ints": "long[]",
     "texts": "List<String>",
 }
-DEFAULTS = {"bool": "false", "ints": "new long[0]", "texts": "List.of()"}
+DEFAULTS = {"bool": "false", "ints": "new long[0]", "texts": "List.<String>of()"}
 CELLS = {"double": "new double[1]", "text": "new byte[1][]", "owned_text": "new byte[1][]"}
 
 
@@ -40,15 +40,25 @@ def default(value: Value) -> str:
     return f"{input_type(value)}.empty()" if is_optional_number(value) else DEFAULTS.get(value.kind, "null")
 
 
-def passed(value: Value, name: str) -> str:
+def is_optional_list(function: Function, value: Value) -> bool:
+    # A mesh that is given no ids numbers its devices itself.
+    is_mesh_ids = (function.c_name, value.name) == ("accelplan_mesh_create", "ids")
+    return is_mesh_ids or (value.kind in ("ints", "texts") and facade.has_default(function, value))
+
+
+def passed(function: Function, value: Value, name: str) -> str:
+    if is_optional_list(function, value) or is_optional_number(value):
+        name = f"({name} == null ? {default(value)} : {name})"
     if value.kind == "handle":
         return f"{identifier(value.name)}Lease.pointer"
     if value.kind == "enum":
         return f"{name}.number()"
-    if value.kind in ("text", "path", "texts"):
+    if value.kind == "texts":
+        return f'Values.bytes(Objects.requireNonNull({name}, "{identifier(value.name)}"))'
+    if value.kind in ("text", "path"):
         return f"Values.bytes({name})"
     if value.kind in ("ints", "bytes"):
-        return f'Objects.requireNonNull({name}, "{name}")'
+        return f'Objects.requireNonNull({name}, "{identifier(value.name)}")'
     return f"{name}.orElse(-1)" if is_optional_number(value) else name
 
 
@@ -104,7 +114,7 @@ def comma(items: list[str]) -> str:
 def body(function: Function) -> list[str]:
     names = ["this"] * function.is_method + [identifier(value.name) for value in facade.arguments(function)]
     inputs = list(zip(function.inputs, names, strict=True))
-    lines = statements(function, [passed(value, name) for value, name in inputs])
+    lines = statements(function, [passed(function, value, name) for value, name in inputs])
     leases = [
         f"Lease {identifier(value.name)}Lease = {'Options' if value.target == 'options' else 'Handle'}.lease({name})"
         for value, name in inputs

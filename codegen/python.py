@@ -18,7 +18,7 @@ HAND_WRITTEN = {
     "mesh": ["tolist", "__array__", "__contains__", "__eq__", "__hash__", "_summary"],
     "model": ["_summary"],
     "plan": ["__bool__", "_repr_html_", "_summary"],
-    "recommendation": ["__len__", "_repr_html_", "_summary"],
+    "recommendation": ["__getitem__", "__iter__", "__len__", "_repr_html_", "_summary"],
     "topology": ["_summary"],
 }
 OUTPUT_TYPES = {"bool": "bool", "int32": "int", "int64": "int", "double": "float", "ints": "list[int]"}
@@ -34,9 +34,9 @@ OPTION_TYPES = {
     "integer": "int",
     "real": "float",
     "tokens": "int | str",
-    "size": "int | str",
+    "size": "float | str",
     "text": "str | int | Collection[str] | Collection[int]",
-    "list": "str | Collection[str] | Mapping[str, str]",
+    "list": "str | Collection[str] | Mapping[str, str | int | Collection[str] | Collection[int] | None]",
 }
 NUMBERS = ("int32", "int64", "double")
 

@@ -6,6 +6,7 @@ import textwrap
 from pathlib import Path
 
 import api
+import facade
 from api import camel
 from headers import Enum, Function, Handle, Value
 from schemas import Record, Shape
@@ -31,8 +32,11 @@ use crate::json::decode;
 use crate::options::{Configured, Options};
 use crate::{Error, Result};
 """
-HANDLE = """#[derive(Debug)]
-pub struct {name}(*mut sys::accelplan_{c_name});
+HANDLE = """pub struct {name}(*mut sys::accelplan_{c_name});
+
+impl fmt::Debug for {name} {{
+fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {{ f.debug_struct("{name}"){fields}.finish_non_exhaustive() }}
+}}
 
 impl Drop for {name} {{ fn drop(&mut self) {{ unsafe {{ sys::accelplan_{c_name}_free(self.0) }} }} }}
 
@@ -214,7 +218,11 @@ class Writer:
     def handle(self, handle: Handle) -> list[str]:
         name = camel(handle.name)
         sync = "" if self.model.is_for_one_thread(handle.name) else f"unsafe impl Sync for {name} {{}}\n"
-        declaration = [self.comment(handle.doc), HANDLE.format(name=name, c_name=handle.name), sync]
+        fields = "".join(
+            f'.field("{f.name}", &self.{name_of(f)}(){".unwrap_or_default()" * f.can_fail})'
+            for f in facade.printed_getters(self.model, handle.name)
+        )
+        declaration = [self.comment(handle.doc), HANDLE.format(name=name, c_name=handle.name, fields=fields), sync]
         return [*declaration, f"impl {name} {{", *self.members(handle.name), "}\n"]
 
     def enum(self, enum: Enum) -> list[str]:

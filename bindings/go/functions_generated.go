@@ -2,7 +2,11 @@
 
 package accelplan
 
-import raw "accelplan/internal/generated"
+import (
+	"fmt"
+
+	raw "accelplan/internal/generated"
+)
 
 // Targets for errors.Is, one for each status.
 var (
@@ -590,6 +594,18 @@ func (x *Catalog) handle() *handle {
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Catalog) Close() error { return x.handle().close() }
 
+// String gives a one-line summary.
+func (x Catalog) String() string {
+	if !x.owned.acquire() {
+		return "Catalog(closed)"
+	}
+	defer x.owned.release()
+	return "Catalog"
+}
+
+// GoString is String, for the verb %#v.
+func (x Catalog) GoString() string { return x.String() }
+
 // NewCatalog: Gives a handle to the built-in catalog.
 func NewCatalog() (catalog *Catalog, err error) {
 	var out struct {
@@ -1026,6 +1042,18 @@ func (x *CatalogBuilder) handle() *handle {
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *CatalogBuilder) Close() error { return x.handle().close() }
 
+// String gives a one-line summary.
+func (x CatalogBuilder) String() string {
+	if !x.owned.acquire() {
+		return "CatalogBuilder(closed)"
+	}
+	defer x.owned.release()
+	return "CatalogBuilder"
+}
+
+// GoString is String, for the verb %#v.
+func (x CatalogBuilder) GoString() string { return x.String() }
+
 // NewCatalogBuilder: Starts from nothing.
 func NewCatalogBuilder() (builder *CatalogBuilder, err error) {
 	var out struct {
@@ -1198,6 +1226,18 @@ func (x *Cluster) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Cluster) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Cluster) String() string {
+	if !x.owned.acquire() {
+		return "Cluster(closed)"
+	}
+	defer x.owned.release()
+	return "Cluster"
+}
+
+// GoString is String, for the verb %#v.
+func (x Cluster) GoString() string { return x.String() }
 
 // NewCluster: Creates a cluster with no claims.
 func NewCluster(topology *Topology) (cluster *Cluster, err error) {
@@ -1556,6 +1596,20 @@ func (x *Mesh) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Mesh) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Mesh) String() string {
+	if !x.owned.acquire() {
+		return "Mesh(closed)"
+	}
+	defer x.owned.release()
+	name := x.Name()
+	shape, _ := x.Shape()
+	return fmt.Sprintf("Mesh(name=%v shape=%v)", name, shape)
+}
+
+// GoString is String, for the verb %#v.
+func (x Mesh) GoString() string { return x.String() }
 
 // NewMesh: Creates a mesh. With no sizes it is empty. Fails with reason "bad_shape", "bad_id", "duplicate" or
 // "too_large".
@@ -2205,6 +2259,18 @@ func (x *MeshBuilder) handle() *handle {
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *MeshBuilder) Close() error { return x.handle().close() }
 
+// String gives a one-line summary.
+func (x MeshBuilder) String() string {
+	if !x.owned.acquire() {
+		return "MeshBuilder(closed)"
+	}
+	defer x.owned.release()
+	return "MeshBuilder"
+}
+
+// GoString is String, for the verb %#v.
+func (x MeshBuilder) GoString() string { return x.String() }
+
 // NewMeshBuilder: Starts from a mesh and the records that it has.
 func NewMeshBuilder(mesh *Mesh) (builder *MeshBuilder, err error) {
 	var c call
@@ -2320,6 +2386,20 @@ func (x *Model) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Model) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Model) String() string {
+	if !x.owned.acquire() {
+		return "Model(closed)"
+	}
+	defer x.owned.release()
+	name := x.Name()
+	parameters := x.Parameters()
+	return fmt.Sprintf("Model(name=%v parameters=%v)", name, parameters)
+}
+
+// GoString is String, for the verb %#v.
+func (x Model) GoString() string { return x.String() }
 
 // ModelFromName: Loads a preset, such as "llama-3.1-70b", by its name or its Hub id; or a bare size, such as "7.5B",
 // which has weights and no layers. Reads no file.
@@ -2506,6 +2586,18 @@ func (x *ModelBuilder) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *ModelBuilder) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x ModelBuilder) String() string {
+	if !x.owned.acquire() {
+		return "ModelBuilder(closed)"
+	}
+	defer x.owned.release()
+	return "ModelBuilder"
+}
+
+// GoString is String, for the verb %#v.
+func (x ModelBuilder) GoString() string { return x.String() }
 
 // NewModelBuilder: Creates an empty builder.
 func NewModelBuilder() (builder *ModelBuilder, err error) {
@@ -2713,6 +2805,24 @@ func (x *Plan) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Plan) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Plan) String() string {
+	if !x.owned.acquire() {
+		return "Plan(closed)"
+	}
+	defer x.owned.release()
+	fits := x.Fits()
+	tp := x.TP()
+	pp := x.PP()
+	dp := x.DP()
+	nodes := x.Nodes()
+	context := x.Context()
+	return fmt.Sprintf("Plan(fits=%v tp=%v pp=%v dp=%v nodes=%v context=%v)", fits, tp, pp, dp, nodes, context)
+}
+
+// GoString is String, for the verb %#v.
+func (x Plan) GoString() string { return x.String() }
 
 // NewPlan: Plans a model on a topology. "Does not fit" is a plan with reasons, not an error.
 //
@@ -2953,6 +3063,19 @@ func (x *Recommendation) handle() *handle {
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Recommendation) Close() error { return x.handle().close() }
 
+// String gives a one-line summary.
+func (x Recommendation) String() string {
+	if !x.owned.acquire() {
+		return "Recommendation(closed)"
+	}
+	defer x.owned.release()
+	count := x.Count()
+	return fmt.Sprintf("Recommendation(count=%v)", count)
+}
+
+// GoString is String, for the verb %#v.
+func (x Recommendation) GoString() string { return x.String() }
+
 // NewRecommendation: Plans a model on each instance. The options "provider", "among" and "min-tokens-per-s" narrow
 // the candidates.
 //
@@ -3060,6 +3183,19 @@ func (x *Selection) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Selection) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Selection) String() string {
+	if !x.owned.acquire() {
+		return "Selection(closed)"
+	}
+	defer x.owned.release()
+	ids, _ := x.IDs()
+	return fmt.Sprintf("Selection(ids=%v)", ids)
+}
+
+// GoString is String, for the verb %#v.
+func (x Selection) GoString() string { return x.String() }
 
 // NewSelection: Selects from a topology: first by the visibility variables, then by a spec. Both apply to each
 // machine, but a spec with UUIDs applies to the topology as a whole.
@@ -3320,6 +3456,20 @@ func (x *Topology) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *Topology) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Topology) String() string {
+	if !x.owned.acquire() {
+		return "Topology(closed)"
+	}
+	defer x.owned.release()
+	machineCount := x.MachineCount()
+	deviceCount := x.DeviceCount()
+	return fmt.Sprintf("Topology(machine_count=%v device_count=%v)", machineCount, deviceCount)
+}
+
+// GoString is String, for the verb %#v.
+func (x Topology) GoString() string { return x.String() }
 
 // WithMesh: A copy of a topology that also holds this mesh, in place of any with its name. The mesh needs a name,
 // and its ids are the topology's. A topology saves its meshes and reads them back.
@@ -3855,6 +4005,18 @@ func (x *TopologyBuilder) handle() *handle {
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *TopologyBuilder) Close() error { return x.handle().close() }
 
+// String gives a one-line summary.
+func (x TopologyBuilder) String() string {
+	if !x.owned.acquire() {
+		return "TopologyBuilder(closed)"
+	}
+	defer x.owned.release()
+	return "TopologyBuilder"
+}
+
+// GoString is String, for the verb %#v.
+func (x TopologyBuilder) GoString() string { return x.String() }
+
 // NewTopologyBuilder: Starts a topology. An Add call that fails adds nothing.
 //
 // catalog (optional)
@@ -4047,6 +4209,20 @@ func (x *TritonConfig) handle() *handle {
 
 // Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
 func (x *TritonConfig) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x TritonConfig) String() string {
+	if !x.owned.acquire() {
+		return "TritonConfig(closed)"
+	}
+	defer x.owned.release()
+	isValid := x.IsValid()
+	modelCount := x.ModelCount()
+	return fmt.Sprintf("TritonConfig(is_valid=%v model_count=%v)", isValid, modelCount)
+}
+
+// GoString is String, for the verb %#v.
+func (x TritonConfig) GoString() string { return x.String() }
 
 // TritonConfigFromBuffer: Reads the text of one config.pbtxt. A model that parses but is not valid is a result, not
 // an error.

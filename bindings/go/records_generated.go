@@ -303,7 +303,7 @@ type PlanResult struct {
 	Alternatives []Alternative `json:"alternatives"`
 	Warnings     []string      `json:"warnings"`
 	// What to start on each machine; empty when the plan does not fit.
-	Processes []Process `json:"processes"`
+	Processes []LaunchProcess `json:"processes"`
 }
 
 type PlanReason struct {
@@ -421,7 +421,7 @@ type Alternative struct {
 	USDPerHour     *float64 `json:"usd_per_hour"`
 }
 
-type Process struct {
+type LaunchProcess struct {
 	Machine string            `json:"machine"`
 	Argv    []string          `json:"argv"`
 	Env     map[string]string `json:"env"`

@@ -99,3 +99,18 @@ func TestARecordKeepsAllOfItsJSON(t *testing.T) {
 		t.Error("the record differs from the JSON")
 	}
 }
+
+func TestHandlesPrintNoAddress(t *testing.T) {
+	mesh, err := accelplan.NewMesh("grid", []int64{2, 4}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const open = "Mesh(name=grid shape=[2 4])"
+	if got := fmt.Sprintf("%v %+v %#v", mesh, *mesh, mesh); got != open+" "+open+" "+open {
+		t.Error(got)
+	}
+	mesh.Close()
+	if got := fmt.Sprint(mesh, (*accelplan.Plan)(nil)); got != "Mesh(closed) <nil>" {
+		t.Error(got)
+	}
+}

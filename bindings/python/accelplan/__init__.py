@@ -4,6 +4,9 @@
 True
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from . import _api
 from ._api import *  # noqa: F403
 from ._conveniences import mesh as mesh
@@ -23,3 +26,13 @@ from ._errors import UnsupportedError as UnsupportedError
 from ._option_types import Options as Options
 
 __version__ = _api.version()
+
+if _typing.TYPE_CHECKING:
+    from . import records as records
+else:
+
+    def __getattr__(name: str) -> object:
+        # Imported on first use, because its dataclasses are slow to define.
+        if name == "records":
+            return _importlib.import_module(".records", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

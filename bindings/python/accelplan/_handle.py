@@ -37,7 +37,7 @@ class Handle:
         self.close()
 
     def _summary(self) -> str:
-        return f"at {id(self):#x}"
+        return "open"
 
     def __repr__(self) -> str:
         return f"<accelplan.{type(self).__name__} {'closed' if self._handle is None else self._summary()}>"

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from ._api import Mesh, Model, Plan, Recommendation, Topology
+    from .records import Choice
 
 
 def mesh_tolist(self: Mesh) -> list[Any]:
@@ -62,7 +65,16 @@ def plan_repr_html(self: Plan) -> str:
 
 
 def recommendation_summary(self: Recommendation) -> str:
-    return ", ".join(self.instance(index) for index in range(min(self.count, 3))) + (", ..." * (self.count > 3))
+    first = [f"{self.plan(index).nodes} x {self.instance(index)}" for index in range(min(self.count, 3))]
+    return ", ".join(first + ["..."] * (self.count > 3)) or "nothing fits"
+
+
+def recommendation_iter(self: Recommendation) -> Iterator[Choice]:
+    return iter(self.choices)
+
+
+def recommendation_getitem(self: Recommendation, index: int) -> Choice:
+    return self.choices[index]
 
 
 def recommendation_len(self: Recommendation) -> int:

@@ -71,3 +71,11 @@ fn each_of_64_threads_reads_its_own_error_and_shares_a_cluster() -> Result<()> {
     assert_eq!(claimed.iter().filter(|&&won| won).count(), 32);
     Ok(())
 }
+
+#[test]
+fn handles_print_no_address() -> Result<()> {
+    let plan = Plan::from_names("gpt2", "T4", &Options::new().context(512))?;
+    assert_eq!(format!("{plan:?}"), "Plan { fits: true, tp: 1, pp: 1, dp: 1, nodes: 1, context: 512, .. }");
+    assert_eq!(format!("{:?}", Catalog::new()?), "Catalog { .. }");
+    Ok(())
+}

@@ -75,6 +75,10 @@ def test_typed_calls_decode_no_json():
         ({"devices": [2]}, {"devices": "2,"}),
         ({"devices": numpy.array([5, 3]), "tp": numpy.int64(2)}, {"devices": "5,3", "tp": "2"}),
         ({"reserve": 2**31, "eager": True}, {"reserve": "2GiB", "eager": "true"}),
+        ({"reserve": 1.5 * 2**30, "context": 4e3, "tp": 2.0}, {"reserve": "1.5GiB", "context": "4000", "tp": "2"}),
+        ({"reserve": 0.1 * 2**30}, {"reserve": "107374182B"}),
+        ({"env": {"CUDA_VISIBLE_DEVICES": [2, 3]}, "tp": 2}, {"env": "CUDA_VISIBLE_DEVICES=2,3", "tp": 2}),
+        ({"env": {"CUDA_VISIBLE_DEVICES": numpy.array([3, 2]), "A": None}}, {"env": "CUDA_VISIBLE_DEVICES=3,2"}),
         ({"eager": False, "utilization": 0.5, "tp": None}, {"eager": "false", "utilization": "0.5"}),
         ({"env": {"CUDA_VISIBLE_DEVICES": "6"}}, {"env": "CUDA_VISIBLE_DEVICES=6"}),
         ({"env": {"CUDA_VISIBLE_DEVICES": "6"}}, {"env": ["A=1", "CUDA_VISIBLE_DEVICES=6"]}),
@@ -111,6 +115,10 @@ def test_a_ragged_mesh_is_refused(layout):
         (TypeError, lambda: ap.Plan("gpt2", ap.topology("T4"))),
         (TypeError, lambda: ap.Plan(ap.topology("T4"), ap.model("gpt2"))),
         (TypeError, lambda: ap.Model()),
+        (TypeError, lambda: ap.Selection.from_text("0,1")),
+        (TypeError, lambda: ap.Selection.from_count(2)),
+        (ValueError, lambda: ap.plan("gpt2", "T4", reserve=1.5)),
+        (ValueError, lambda: ap.plan("gpt2", "T4", reserve=float("nan"))),
         (TypeError, lambda: pickle.dumps(ap.model("gpt2"))),
         (OverflowError, lambda: ap.tensor_element_count([2**63])),
         (OverflowError, lambda: ap.tensor_bytes(2**32 + ap.DataType.FP32, [1])),
@@ -153,3 +161,19 @@ def test_the_notebook_view_keeps_text_as_text():
         page = Page()
         page.feed(result._repr_html_())
         assert name in page.text and "table" in page.tags and "script" not in page.tags
+
+
+def test_records_are_there_before_anything_is_decoded():
+    program = "import accelplan as ap; print(ap.records.LaunchProcess.__name__, hasattr(ap, 'record'))"
+    assert output(sys.executable, "-c", program) == "LaunchProcess False\n"
+
+
+def test_a_recommendation_lists_its_choices():
+    best = ap.recommend("llama-3.1-405b", context="8k", among=["p5.48xlarge"])
+    assert [(choice.nodes, choice.instance) for choice in best] == [(2, "p5.48xlarge")]
+    assert best[-1] == best.choices[0]
+    assert repr(best) == "<accelplan.Recommendation 2 x p5.48xlarge>"
+
+
+def test_no_address_is_printed():
+    assert repr(ap.Catalog()) == "<accelplan.Catalog open>"

@@ -679,8 +679,13 @@ impl TritonPriority {
 }
 
 /// A catalog. Immutable. Wherever one is an input, `None` means the built-in catalog.
-#[derive(Debug)]
 pub struct Catalog(*mut sys::accelplan_catalog);
+
+impl fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Catalog").finish_non_exhaustive()
+    }
+}
 
 impl Drop for Catalog {
     fn drop(&mut self) {
@@ -946,8 +951,13 @@ impl Catalog {
 }
 
 /// Lays files and entries over a catalog. A call that fails changes nothing. Use it from one thread at a time.
-#[derive(Debug)]
 pub struct CatalogBuilder(*mut sys::accelplan_catalog_builder);
+
+impl fmt::Debug for CatalogBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CatalogBuilder").finish_non_exhaustive()
+    }
+}
 
 impl Drop for CatalogBuilder {
     fn drop(&mut self) {
@@ -1071,8 +1081,13 @@ impl CatalogBuilder {
 }
 
 /// The claims on a topology. It locks itself.
-#[derive(Debug)]
 pub struct Cluster(*mut sys::accelplan_cluster);
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster").finish_non_exhaustive()
+    }
+}
 
 impl Drop for Cluster {
     fn drop(&mut self) {
@@ -1317,8 +1332,16 @@ impl Cluster {
 }
 
 /// A named mesh, with any records of its devices, links and machines. Immutable.
-#[derive(Debug)]
 pub struct Mesh(*mut sys::accelplan_mesh);
+
+impl fmt::Debug for Mesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mesh")
+            .field("name", &self.name())
+            .field("shape", &self.shape().unwrap_or_default())
+            .finish_non_exhaustive()
+    }
+}
 
 impl Drop for Mesh {
     fn drop(&mut self) {
@@ -1718,8 +1741,13 @@ impl Mesh {
 }
 
 /// Renames a mesh and adds records to it. One thread at a time.
-#[derive(Debug)]
 pub struct MeshBuilder(*mut sys::accelplan_mesh_builder);
+
+impl fmt::Debug for MeshBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MeshBuilder").finish_non_exhaustive()
+    }
+}
 
 impl Drop for MeshBuilder {
     fn drop(&mut self) {
@@ -1824,8 +1852,16 @@ impl MeshBuilder {
 }
 
 /// A model. It never changes, so threads may share it.
-#[derive(Debug)]
 pub struct Model(*mut sys::accelplan_model);
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("name", &self.name())
+            .field("parameters", &self.parameters())
+            .finish_non_exhaustive()
+    }
+}
 
 impl Drop for Model {
     fn drop(&mut self) {
@@ -1944,8 +1980,13 @@ impl Model {
 }
 
 /// Gathers the files that describe one model. One thread uses it at a time; a call that fails changes nothing.
-#[derive(Debug)]
 pub struct ModelBuilder(*mut sys::accelplan_model_builder);
+
+impl fmt::Debug for ModelBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelBuilder").finish_non_exhaustive()
+    }
+}
 
 impl Drop for ModelBuilder {
     fn drop(&mut self) {
@@ -2095,8 +2136,20 @@ impl ModelBuilder {
 }
 
 /// The answer for one model, some hardware and a set of options. Immutable.
-#[derive(Debug)]
 pub struct Plan(*mut sys::accelplan_plan);
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("fits", &self.fits())
+            .field("tp", &self.tp())
+            .field("pp", &self.pp())
+            .field("dp", &self.dp())
+            .field("nodes", &self.nodes())
+            .field("context", &self.context())
+            .finish_non_exhaustive()
+    }
+}
 
 impl Drop for Plan {
     fn drop(&mut self) {
@@ -2233,8 +2286,13 @@ impl Plan {
 }
 
 /// The instances on which a model fits with room, each at its fewest machines. Immutable.
-#[derive(Debug)]
 pub struct Recommendation(*mut sys::accelplan_recommendation);
+
+impl fmt::Debug for Recommendation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recommendation").field("count", &self.count()).finish_non_exhaustive()
+    }
+}
 
 impl Drop for Recommendation {
     fn drop(&mut self) {
@@ -2299,8 +2357,13 @@ impl Recommendation {
 }
 
 /// Some devices, in order. Immutable.
-#[derive(Debug)]
 pub struct Selection(*mut sys::accelplan_selection);
+
+impl fmt::Debug for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection").field("ids", &self.ids().unwrap_or_default()).finish_non_exhaustive()
+    }
+}
 
 impl Drop for Selection {
     fn drop(&mut self) {
@@ -2527,8 +2590,16 @@ impl Selection {
 }
 
 /// Some hardware. Immutable.
-#[derive(Debug)]
 pub struct Topology(*mut sys::accelplan_topology);
+
+impl fmt::Debug for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Topology")
+            .field("machine_count", &self.machine_count())
+            .field("device_count", &self.device_count())
+            .finish_non_exhaustive()
+    }
+}
 
 impl Drop for Topology {
     fn drop(&mut self) {
@@ -2900,8 +2971,13 @@ impl Topology {
 }
 
 /// Collects views of the same hardware, to merge into one topology. For one thread at a time.
-#[derive(Debug)]
 pub struct TopologyBuilder(*mut sys::accelplan_topology_builder);
+
+impl fmt::Debug for TopologyBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TopologyBuilder").finish_non_exhaustive()
+    }
+}
 
 impl Drop for TopologyBuilder {
     fn drop(&mut self) {
@@ -3058,8 +3134,16 @@ impl TopologyBuilder {
 }
 
 /// One model's configuration, or a repository's, with its problems. Immutable.
-#[derive(Debug)]
 pub struct TritonConfig(*mut sys::accelplan_triton_config);
+
+impl fmt::Debug for TritonConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TritonConfig")
+            .field("is_valid", &self.is_valid())
+            .field("model_count", &self.model_count())
+            .finish_non_exhaustive()
+    }
+}
 
 impl Drop for TritonConfig {
     fn drop(&mut self) {

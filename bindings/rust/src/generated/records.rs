@@ -613,7 +613,7 @@ pub struct PlanResult {
     pub alternatives: Vec<Alternative>,
     pub warnings: Vec<String>,
     /// What to start on each machine; empty when the plan does not fit.
-    pub processes: Vec<Process>,
+    pub processes: Vec<LaunchProcess>,
 }
 
 impl FromJson for PlanResult {
@@ -925,7 +925,7 @@ impl FromJson for Alternative {
 
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Process {
+pub struct LaunchProcess {
     pub machine: String,
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -933,7 +933,7 @@ pub struct Process {
     pub command: String,
 }
 
-impl FromJson for Process {
+impl FromJson for LaunchProcess {
     fn from_json(value: &Value) -> Option<Self> {
         Some(Self {
             machine: FromJson::from_json(&value["machine"])?,

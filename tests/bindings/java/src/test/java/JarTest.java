@@ -61,6 +61,40 @@ class JarTest {
   }
 
   @Test
+  void wildcardImportsAreUnambiguous() throws Exception {
+    Set<String> names = new HashSet<>();
+    for (Class<?> each : publicClasses()) {
+      if (each.getEnclosingClass() == null) {
+        assertTrue(names.add(each.getSimpleName()), each.getName());
+        assertThrows(ClassNotFoundException.class, () -> Class.forName("java.lang." + each.getSimpleName()));
+      }
+    }
+  }
+
+  @Test
+  void nullIsAnEmptyOptionalList() {
+    assertArrayEquals(new long[] {2, 3}, Selection.create(Planner.topology("p5.48xlarge"), "2,3", null).ids());
+    assertEquals(8, Mesh.create("grid", new long[] {2, 4}, null, null).size());
+    assertArrayEquals(new long[] {0}, Selection.fromCount(1, null, OptionalLong.of(1), false).ids());
+  }
+
+  @Test
+  void shortSelectionsTakeTheDeviceCount() {
+    assertArrayEquals(new long[] {0, 1}, Selection.fromText("0,1", OptionalLong.of(4)).ids());
+    assertThrows(NoSuchMethodException.class, () -> Selection.class.getMethod("fromText", String.class));
+  }
+
+  @Test
+  void meshesCompareAndPrintByValue() {
+    Mesh mesh = Mesh.create("grid", new long[] {2}, null, null);
+    assertTrue(new HashSet<>(List.of(mesh)).contains(Mesh.create("grid", new long[] {2}, null, null)));
+    assertNotEquals(mesh, Mesh.create("grid", new long[] {2}, new long[] {1, 0}, null));
+    assertEquals("Mesh[name=grid, shape=[2]]", mesh.toString());
+    mesh.close();
+    assertEquals("Mesh[closed]", mesh.toString());
+  }
+
+  @Test
   void everyOptionHasASetter() throws IOException {
     var setters = Arrays.stream(OptionsBuilder.class.getMethods()).map(each -> bare(each.getName())).toList();
     var table = JsonParser.parseString(Files.readString(CHECKOUT.resolve("data/options.json"))).getAsJsonObject();

@@ -32,6 +32,21 @@ public abstract class Handle implements AutoCloseable {
     return handle.lease;
   }
 
+  String summary() {
+    return "";
+  }
+
+  @Override
+  public final String toString() {
+    String summary;
+    try {
+      summary = closed ? "closed" : summary();
+    } catch (AccelplanException failure) {
+      summary = failure.reason(); // Another thread has just closed it.
+    }
+    return getClass().getSimpleName() + "[" + summary + "]";
+  }
+
   /** Frees the object now, or when the calls that other threads have begun return. Closing twice is harmless. */
   @Override
   public final void close() {
