@@ -1,5 +1,6 @@
 boost_test_dep = declare_dependency(
-  compile_args: '-DBOOST_TEST_DYN_LINK',
+  # In a unity build, g++ takes each test file for a header, and warns of its private fixtures.
+  compile_args: ['-DBOOST_TEST_DYN_LINK', cpp.get_id() == 'gcc' ? '-Wno-subobject-linkage' : []],
   dependencies: dependency('boost', modules: 'unit_test_framework', include_type: 'system'),
 )
 test_main = static_library(
