@@ -68,7 +68,7 @@ def load() -> Api:
         Option(
             row["name"],
             row["scope"],
-            row["type"],
+            "tokens" if row["type"] == "count" else row["type"],  # they differ only in the suffixes of their text
             row.get("enum", ""),
             tuple(row.get("choices", ())),
             f"{row['help']} (default: {row['default']}).",

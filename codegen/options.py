@@ -7,8 +7,8 @@ from typing import Any
 
 Option = dict[str, Any]
 
-CPP_TYPES = {"switch": "bool", "integer": "int64_t", "tokens": "int64_t", "size": "int64_t", "real": "double"}
-VALUE_NAMES = {"switch": "", "integer": "N", "tokens": "N", "size": "SIZE", "real": "F"}
+CPP_TYPES = {"switch": "bool", "real": "double"} | dict.fromkeys(("integer", "tokens", "count", "size"), "int64_t")
+VALUE_NAMES = {"switch": "", "integer": "N", "tokens": "N", "count": "N", "size": "SIZE", "real": "F"}
 
 
 def identifier(name: str) -> str:

@@ -4,7 +4,8 @@ package accelplan
 
 // Options are the settings of a plan. A field with its zero value keeps its default.
 type Options struct {
-	// The engine to plan for. A version takes the nearest earlier profile (default: vllm, newest profile).
+	// vllm or sglang; to train, fsdp, deepspeed or megatron. A version takes the nearest earlier profile (default: vllm,
+	// or fsdp to train).
 	Engine string
 	// Tensor-parallel size (default: searched).
 	TP int64
@@ -12,13 +13,13 @@ type Options struct {
 	PP int64
 	// Data-parallel replicas (default: searched).
 	DP int64
-	// Context-parallel size; serving takes 1 only (default: 1).
+	// Context-parallel size; serving takes 1 only (default: searched).
 	CP int64
 	// Deal whole experts over the ranks instead of slicing each (default: searched).
 	ExpertParallel Switch
-	// What the search favours among the meshes that fit (default: devices).
+	// What the search favours among the meshes that fit (default: devices, or throughput to train).
 	Goal Goal
-	// Tokens per sequence, such as 4096 or 32k (default: the model's longest, or the longest that fits).
+	// Tokens per sequence, such as 4096 or 32k (default: the model's longest, or the longest that fits; 2048 to train).
 	Context int64
 	// Full-length sequences at once, over all replicas (default: 1).
 	Concurrency int64
@@ -42,6 +43,37 @@ type Options struct {
 	BlockSize int64
 	// Run without CUDA graphs (default: off).
 	Eager Switch
+	// Plan training: of all weights, of adapters, or of adapters on 4-bit weights (default: plan serving).
+	Train TrainMethod
+	// Rank of the adapter on each projection (default: 16).
+	LoraRank int64
+	// ZeRO stage: 1 shards the optimizer's state, 2 the gradients too, 3 the weights too (default: searched).
+	Zero *int64
+	// Ranks that share one copy of the sharded state; it divides dp x cp (default: searched).
+	Shard int64
+	// Ranks that each layer's experts are dealt over; it divides dp x cp (default: searched).
+	EP int64
+	// Sequences in one forward pass of one replica (default: searched).
+	MicroBatch int64
+	// Sequences in one optimizer step (default: no accumulation beyond what the pipeline needs).
+	GlobalBatch int64
+	// What the backward pass computes again instead of keeping (default: searched).
+	Recompute Recompute
+	// Number formats; the mixed ones keep 32-bit master weights (default: bf16-mixed, or fp16-mixed on cards without
+	// bfloat16).
+	Precision Precision
+	// The optimizer, whose state takes memory (default: adamw).
+	Optimizer Optimizer
+	// Keep the optimizer, parameters or activations in the host's memory (default: none).
+	Offload []string
+	// Split norms and residuals over the tensor-parallel ranks too (default: on with tp).
+	SequenceParallel Switch
+	// The loss never builds the whole logits tensor (default: off).
+	ChunkedLoss Switch
+	// The model runs under torch.compile (default: off).
+	Compile Switch
+	// Tokens to train on, such as 300B or 15T, for days and dollars (default: none).
+	Tokens int64
 	// Repeat a one-machine description N times; auto finds the fewest that fit (default: as described).
 	Nodes string
 	// Replace each device's usable memory, such as 79.19GiB (default: the card's). In bytes.
@@ -106,6 +138,49 @@ const (
 	QuantNF4      Quant = "nf4"
 )
 
+// TrainMethod is a choice for Options.Train.
+type TrainMethod string
+
+// The values of [TrainMethod].
+const (
+	TrainMethodFull  TrainMethod = "full"
+	TrainMethodLora  TrainMethod = "lora"
+	TrainMethodQlora TrainMethod = "qlora"
+)
+
+// Recompute is a choice for Options.Recompute.
+type Recompute string
+
+// The values of [Recompute].
+const (
+	RecomputeNone      Recompute = "none"
+	RecomputeAttention Recompute = "attention"
+	RecomputeSelective Recompute = "selective"
+	RecomputeFull      Recompute = "full"
+)
+
+// Precision is a choice for Options.Precision.
+type Precision string
+
+// The values of [Precision].
+const (
+	PrecisionBF16Mixed Precision = "bf16-mixed"
+	PrecisionFP16Mixed Precision = "fp16-mixed"
+	PrecisionFP8Mixed  Precision = "fp8-mixed"
+	PrecisionBF16Pure  Precision = "bf16-pure"
+	PrecisionFP32      Precision = "fp32"
+)
+
+// Optimizer is a choice for Options.Optimizer.
+type Optimizer string
+
+// The values of [Optimizer].
+const (
+	OptimizerAdamw     Optimizer = "adamw"
+	OptimizerAdamw8bit Optimizer = "adamw-8bit"
+	OptimizerSgd       Optimizer = "sgd"
+)
+
 func (o *Options) each(set func(name, value string)) {
 	if o.Engine != "" {
 		set("engine", o.Engine)
@@ -163,6 +238,51 @@ func (o *Options) each(set func(name, value string)) {
 	}
 	if o.Eager != "" {
 		set("eager", string(o.Eager))
+	}
+	if o.Train != "" {
+		set("train", string(o.Train))
+	}
+	if o.LoraRank != 0 {
+		set("lora-rank", integerText(o.LoraRank))
+	}
+	if o.Zero != nil {
+		set("zero", integerText(*o.Zero))
+	}
+	if o.Shard != 0 {
+		set("shard", integerText(o.Shard))
+	}
+	if o.EP != 0 {
+		set("ep", integerText(o.EP))
+	}
+	if o.MicroBatch != 0 {
+		set("micro-batch", integerText(o.MicroBatch))
+	}
+	if o.GlobalBatch != 0 {
+		set("global-batch", integerText(o.GlobalBatch))
+	}
+	if o.Recompute != "" {
+		set("recompute", string(o.Recompute))
+	}
+	if o.Precision != "" {
+		set("precision", string(o.Precision))
+	}
+	if o.Optimizer != "" {
+		set("optimizer", string(o.Optimizer))
+	}
+	for _, item := range o.Offload {
+		set("offload", item)
+	}
+	if o.SequenceParallel != "" {
+		set("sequence-parallel", string(o.SequenceParallel))
+	}
+	if o.ChunkedLoss != "" {
+		set("chunked-loss", string(o.ChunkedLoss))
+	}
+	if o.Compile != "" {
+		set("compile", string(o.Compile))
+	}
+	if o.Tokens != 0 {
+		set("tokens", integerText(o.Tokens))
 	}
 	if o.Nodes != "" {
 		set("nodes", o.Nodes)

@@ -30,6 +30,8 @@ constexpr Unit kSizeUnits[] = {
     {"TB", 1'000'000'000'000},
 };
 constexpr Unit kTokenUnits[] = {{"", 1}, {"k", kKiB}, {"m", kMiB}};
+constexpr Unit kCountUnits[] = {
+    {"", 1}, {"K", 1'000}, {"M", 1'000'000}, {"B", 1'000'000'000}, {"T", 1'000'000'000'000}};
 
 std::optional<int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
   text = trim(text);
@@ -55,6 +57,12 @@ std::optional<int64_t> parse_size(std::string_view text) {
 }
 
 std::optional<int64_t> parse_token_count(std::string_view text) { return parse_quantity(text, kTokenUnits); }
+
+std::optional<int64_t> parse_large_count(std::string_view text) {
+  if (text.find_first_of("eE") == std::string_view::npos) return parse_quantity(text, kCountUnits);
+  const auto real = parse_real(trim(text));
+  return real && std::abs(*real) < 0x1p63 ? std::optional<int64_t>(std::llround(*real)) : std::nullopt;
+}
 
 std::string format_gib(int64_t bytes) { return format("{:.2f} GiB", static_cast<double>(bytes) / kGiB); }
 

@@ -17,6 +17,9 @@ std::optional<int64_t> parse_size(std::string_view text);
 // A count of tokens from "4096", "32k" (32,768) or "1m" (1,048,576).
 std::optional<int64_t> parse_token_count(std::string_view text);
 
+// A count from "5000", "300B", "1.5T" or "2e12". Its suffixes are decimal.
+std::optional<int64_t> parse_large_count(std::string_view text);
+
 // "79.19 GiB".
 std::string format_gib(int64_t bytes);
 

@@ -31,6 +31,7 @@ void assign(const OptionSpec &spec, std::string_view text, std::optional<bool> &
 void assign(const OptionSpec &spec, std::string_view text, std::optional<int64_t> &value) {
   const auto number = spec.type == OptionType::size     ? parse_size(text)
                       : spec.type == OptionType::tokens ? parse_token_count(text)
+                      : spec.type == OptionType::count  ? parse_large_count(text)
                                                         : parse_integer(text);
   if (number && in_range(spec, static_cast<double>(*number))) {
     value = number;
@@ -44,7 +45,9 @@ void assign(const OptionSpec &spec, std::string_view text, std::optional<int64_t
   }
   refuse_value(spec, text,
                format("a whole number from {} to {}{}", least, most,
-                      spec.type == OptionType::tokens ? ", such as 4096 or 32k" : ""));
+                      spec.type == OptionType::tokens  ? ", such as 4096 or 32k"
+                      : spec.type == OptionType::count ? ", such as 300B or 15T"
+                                                       : ""));
 }
 
 void assign(const OptionSpec &spec, std::string_view text, std::optional<double> &value) {

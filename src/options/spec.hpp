@@ -9,8 +9,8 @@
 
 namespace accelplan {
 
-enum class OptionScope : uint8_t { plan, serving, hardware, recommend };
-enum class OptionType : uint8_t { toggle, integer, tokens, size, real, choice, text, list };
+enum class OptionScope : uint8_t { plan, serving, training, hardware, recommend };
+enum class OptionType : uint8_t { toggle, integer, tokens, count, size, real, choice, text, list };
 
 // A row of data/options.json.
 struct OptionSpec {

@@ -43,8 +43,48 @@ pub enum Quant {
     Nf4,
 }
 
+/// A choice for [`Options::train`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TrainMethod {
+    Full,
+    Lora,
+    Qlora,
+}
+
+/// A choice for [`Options::recompute`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Recompute {
+    None,
+    Attention,
+    Selective,
+    Full,
+}
+
+/// A choice for [`Options::precision`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Precision {
+    Bf16Mixed,
+    Fp16Mixed,
+    Fp8Mixed,
+    Bf16Pure,
+    Fp32,
+}
+
+/// A choice for [`Options::optimizer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Optimizer {
+    Adamw,
+    Adamw8bit,
+    Sgd,
+}
+
 impl Options {
-    /// The engine to plan for. A version takes the nearest earlier profile (default: vllm, newest profile).
+    /// vllm or sglang; to train, fsdp, deepspeed or megatron. A version takes the nearest earlier profile (default:
+    /// vllm, or fsdp to train).
     pub fn engine(self, value: &str) -> Options {
         self.with("engine", value.to_string())
     }
@@ -64,7 +104,7 @@ impl Options {
         self.with("dp", value.to_string())
     }
 
-    /// Context-parallel size; serving takes 1 only (default: 1).
+    /// Context-parallel size; serving takes 1 only (default: searched).
     pub fn cp(self, value: i64) -> Options {
         self.with("cp", value.to_string())
     }
@@ -74,7 +114,7 @@ impl Options {
         self.with("expert-parallel", value.to_string())
     }
 
-    /// What the search favours among the meshes that fit (default: devices).
+    /// What the search favours among the meshes that fit (default: devices, or throughput to train).
     pub fn goal(self, value: Goal) -> Options {
         self.with(
             "goal",
@@ -86,7 +126,8 @@ impl Options {
         )
     }
 
-    /// Tokens per sequence, such as 4096 or 32k (default: the model's longest, or the longest that fits).
+    /// Tokens per sequence, such as 4096 or 32k (default: the model's longest, or the longest that fits; 2048 to
+    /// train).
     pub fn context(self, value: i64) -> Options {
         self.with("context", value.to_string())
     }
@@ -170,6 +211,113 @@ impl Options {
     /// Run without CUDA graphs (default: off).
     pub fn eager(self, value: bool) -> Options {
         self.with("eager", value.to_string())
+    }
+
+    /// Plan training: of all weights, of adapters, or of adapters on 4-bit weights (default: plan serving).
+    pub fn train(self, value: TrainMethod) -> Options {
+        self.with(
+            "train",
+            String::from(match value {
+                TrainMethod::Full => "full",
+                TrainMethod::Lora => "lora",
+                TrainMethod::Qlora => "qlora",
+            }),
+        )
+    }
+
+    /// Rank of the adapter on each projection (default: 16).
+    pub fn lora_rank(self, value: i64) -> Options {
+        self.with("lora-rank", value.to_string())
+    }
+
+    /// ZeRO stage: 1 shards the optimizer's state, 2 the gradients too, 3 the weights too (default: searched).
+    pub fn zero(self, value: i64) -> Options {
+        self.with("zero", value.to_string())
+    }
+
+    /// Ranks that share one copy of the sharded state; it divides dp x cp (default: searched).
+    pub fn shard(self, value: i64) -> Options {
+        self.with("shard", value.to_string())
+    }
+
+    /// Ranks that each layer's experts are dealt over; it divides dp x cp (default: searched).
+    pub fn ep(self, value: i64) -> Options {
+        self.with("ep", value.to_string())
+    }
+
+    /// Sequences in one forward pass of one replica (default: searched).
+    pub fn micro_batch(self, value: i64) -> Options {
+        self.with("micro-batch", value.to_string())
+    }
+
+    /// Sequences in one optimizer step (default: no accumulation beyond what the pipeline needs).
+    pub fn global_batch(self, value: i64) -> Options {
+        self.with("global-batch", value.to_string())
+    }
+
+    /// What the backward pass computes again instead of keeping (default: searched).
+    pub fn recompute(self, value: Recompute) -> Options {
+        self.with(
+            "recompute",
+            String::from(match value {
+                Recompute::None => "none",
+                Recompute::Attention => "attention",
+                Recompute::Selective => "selective",
+                Recompute::Full => "full",
+            }),
+        )
+    }
+
+    /// Number formats; the mixed ones keep 32-bit master weights (default: bf16-mixed, or fp16-mixed on cards without
+    /// bfloat16).
+    pub fn precision(self, value: Precision) -> Options {
+        self.with(
+            "precision",
+            String::from(match value {
+                Precision::Bf16Mixed => "bf16-mixed",
+                Precision::Fp16Mixed => "fp16-mixed",
+                Precision::Fp8Mixed => "fp8-mixed",
+                Precision::Bf16Pure => "bf16-pure",
+                Precision::Fp32 => "fp32",
+            }),
+        )
+    }
+
+    /// The optimizer, whose state takes memory (default: adamw).
+    pub fn optimizer(self, value: Optimizer) -> Options {
+        self.with(
+            "optimizer",
+            String::from(match value {
+                Optimizer::Adamw => "adamw",
+                Optimizer::Adamw8bit => "adamw-8bit",
+                Optimizer::Sgd => "sgd",
+            }),
+        )
+    }
+
+    /// Keep the optimizer, parameters or activations in the host's memory (default: none). Each call adds one.
+    pub fn offload(self, value: &str) -> Options {
+        self.with("offload", value.to_string())
+    }
+
+    /// Split norms and residuals over the tensor-parallel ranks too (default: on with tp).
+    pub fn sequence_parallel(self, value: bool) -> Options {
+        self.with("sequence-parallel", value.to_string())
+    }
+
+    /// The loss never builds the whole logits tensor (default: off).
+    pub fn chunked_loss(self, value: bool) -> Options {
+        self.with("chunked-loss", value.to_string())
+    }
+
+    /// The model runs under torch.compile (default: off).
+    pub fn compile(self, value: bool) -> Options {
+        self.with("compile", value.to_string())
+    }
+
+    /// Tokens to train on, such as 300B or 15T, for days and dollars (default: none).
+    pub fn tokens(self, value: i64) -> Options {
+        self.with("tokens", value.to_string())
     }
 
     /// Repeat a one-machine description N times; auto finds the fewest that fit (default: as described).

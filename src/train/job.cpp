@@ -1,0 +1,1 @@
+#include "train/job.hpp"
