@@ -74,16 +74,16 @@ accelplan_status accelplan_catalog_from_path(const char *path, accelplan_catalog
 }
 
 accelplan_status accelplan_catalog_filter(const accelplan_catalog *catalog, const char *provider,
-                                          const char *accelerator, const char *least_memory,
+                                          const char *accelerator, const char *min_memory,
                                           accelplan_catalog **out_catalog, accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &result = output(out_catalog, "out_catalog");
     CatalogFilter filter{optional_text(provider), optional_text(accelerator)};
-    if (least_memory != nullptr) {
-      filter.least_usable_bytes = parse_size(least_memory);
+    if (min_memory != nullptr) {
+      filter.least_usable_bytes = parse_size(min_memory);
       if (!filter.least_usable_bytes) {
         fail(Status::invalid_argument, "bad_value", "the least memory must be a size such as 40GiB, not {}",
-             quote(least_memory));
+             quote(min_memory));
       }
     }
     result = new accelplan_catalog{filter_catalog(*catalog_or_built_in(catalog), filter)};
@@ -161,26 +161,26 @@ accelplan_status accelplan_catalog_instance_accelerator(const accelplan_catalog 
                           [](const Instance &instance) { return instance.accelerator->id.c_str(); });
 }
 
-accelplan_status accelplan_catalog_instance_devices(const accelplan_catalog *catalog, const char *name,
-                                                    int32_t *out_devices, accelplan_error **out_error) {
+accelplan_status accelplan_catalog_instance_device_count(const accelplan_catalog *catalog, const char *name,
+                                                         int64_t *out_devices, accelplan_error **out_error) {
   return look_up_instance(catalog, name, out_devices, out_error,
                           [](const Instance &instance) { return instance.devices; });
 }
 
 accelplan_status accelplan_catalog_instance_cores_per_device(const accelplan_catalog *catalog, const char *name,
-                                                             int32_t *out_cores, accelplan_error **out_error) {
+                                                             int64_t *out_cores, accelplan_error **out_error) {
   return look_up_instance(catalog, name, out_cores, out_error,
                           [](const Instance &instance) { return or_unknown(instance.cores_per_device); });
 }
 
 accelplan_status accelplan_catalog_instance_workers_per_device(const accelplan_catalog *catalog, const char *name,
-                                                               int32_t *out_workers, accelplan_error **out_error) {
+                                                               int64_t *out_workers, accelplan_error **out_error) {
   return look_up_instance(catalog, name, out_workers, out_error,
                           [](const Instance &instance) { return or_unknown(instance.workers_per_device); });
 }
 
 accelplan_status accelplan_catalog_instance_workers(const accelplan_catalog *catalog, const char *name,
-                                                    int32_t *out_workers, accelplan_error **out_error) {
+                                                    int64_t *out_workers, accelplan_error **out_error) {
   return look_up_instance(catalog, name, out_workers, out_error,
                           [](const Instance &instance) { return or_unknown(instance.workers()); });
 }
@@ -255,7 +255,7 @@ accelplan_status accelplan_catalog_builder_add_accelerator(accelplan_catalog_bui
 }
 
 accelplan_status accelplan_catalog_builder_add_instance(accelplan_catalog_builder *builder, const char *id,
-                                                        const char *provider, const char *accelerator, int32_t devices,
+                                                        const char *provider, const char *accelerator, int64_t devices,
                                                         accelplan_error **out_error) {
   return guarded(out_error, [&] {
     Instance &instance =

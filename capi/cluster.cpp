@@ -102,13 +102,13 @@ accelplan_status accelplan_cluster_claim(accelplan_cluster *cluster, const char 
 }
 
 accelplan_status accelplan_cluster_claim_devices(accelplan_cluster *cluster, const char *name, const int64_t *ids,
-                                                 int64_t id_count, int64_t bytes, accelplan_bool *out_claimed,
+                                                 int64_t id_count, int64_t memory_bytes, accelplan_bool *out_claimed,
                                                  accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &claimed = output(out_claimed, "out_claimed");
     std::vector<Hold> holds;
     for (const int64_t id : input_array(ids, id_count, "ids")) {
-      holds.push_back({.device = id, .bytes = bytes != -1 ? std::optional(bytes) : std::nullopt});
+      holds.push_back({.device = id, .bytes = memory_bytes != -1 ? std::optional(memory_bytes) : std::nullopt});
     }
     claimed = required(cluster, "cluster").value->claim(required_text(name, "name"), holds) ? 1 : 0;
   });
@@ -141,16 +141,17 @@ accelplan_status accelplan_cluster_set_healthy(accelplan_cluster *cluster, int64
   return guarded(out_error, [&] { required(cluster, "cluster").value->set_healthy(device, healthy != 0); });
 }
 
-accelplan_status accelplan_cluster_free_devices(const accelplan_cluster *cluster, int64_t *out_ids, int64_t capacity,
-                                                int64_t *out_count, accelplan_error **out_error) {
+accelplan_status accelplan_cluster_available_devices(const accelplan_cluster *cluster, int64_t *out_ids,
+                                                     int64_t capacity, int64_t *out_count,
+                                                     accelplan_error **out_error) {
   return guarded(out_error, [&] {
     output(out_count, "out_count");
     output_free_ids(required(cluster, "cluster").value->free_devices(), out_ids, capacity, out_count);
   });
 }
 
-accelplan_status accelplan_cluster_free_bytes(const accelplan_cluster *cluster, int64_t device, int64_t *out_bytes,
-                                              accelplan_error **out_error) {
+accelplan_status accelplan_cluster_available_bytes(const accelplan_cluster *cluster, int64_t device, int64_t *out_bytes,
+                                                   accelplan_error **out_error) {
   return guarded(out_error, [&] {
     int64_t &bytes = output(out_bytes, "out_bytes");
     bytes = or_unknown(required(cluster, "cluster").value->free_bytes(device));

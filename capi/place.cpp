@@ -41,8 +41,9 @@ void capi::output_free_ids(const std::vector<FreeDevice> &free, int64_t *out_ids
   output_array(ids, out_ids, capacity, out_count);
 }
 
-accelplan_status accelplan_topology_free_devices(const accelplan_topology *topology, int64_t *out_ids, int64_t capacity,
-                                                 int64_t *out_count, accelplan_error **out_error) {
+accelplan_status accelplan_topology_available_devices(const accelplan_topology *topology, int64_t *out_ids,
+                                                      int64_t capacity, int64_t *out_count,
+                                                      accelplan_error **out_error) {
   return guarded(out_error, [&] {
     output(out_count, "out_count");
     output_free_ids(free_devices(*required(topology, "topology").value), out_ids, capacity, out_count);

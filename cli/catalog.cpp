@@ -111,8 +111,8 @@ void print_catalog(const Json &catalog) {
 int run_catalog(const Arguments &arguments) {
   const auto name = arguments.text("NAME"), platform = arguments.text("platform");
   const auto provider = arguments.text("provider"), accelerator = arguments.text("accelerator");
-  const auto least_memory = arguments.text("min-memory");
-  if (name && (provider || accelerator || least_memory)) fail_usage("filters apply to the list; leave out NAME");
+  const auto min_memory = arguments.text("min-memory");
+  if (name && (provider || accelerator || min_memory)) fail_usage("filters apply to the list; leave out NAME");
   if (!name && platform) fail_usage("--platform needs a NAME to translate");
 
   const auto catalog = load_catalog(arguments);
@@ -123,7 +123,7 @@ int run_catalog(const Arguments &arguments) {
   void (*show)(const Json &) = print_catalog;
   if (!name) {
     const auto kept = create(accelplan_catalog_free, accelplan_catalog_filter, catalog.get(), given_or_null(provider),
-                             given_or_null(accelerator), given_or_null(least_memory));
+                             given_or_null(accelerator), given_or_null(min_memory));
     json = string_from(accelplan_catalog_to_json, kept.get());
   } else if (kind == ACCELPLAN_CATALOG_ENTRY_INSTANCE) {
     json = string_from(accelplan_catalog_instance_to_json, catalog.get(), name->c_str());

@@ -70,7 +70,7 @@ std::vector<int64_t> listed_devices(const accelplan_topology *topology, const Ar
 std::vector<int64_t> unused_devices(const accelplan_topology *topology, const std::vector<int64_t> &busy) {
   std::vector<int64_t> ids(accelplan_topology_device_count(topology));
   int64_t count = 0;
-  call(accelplan_topology_free_devices, topology, ids.data(), std::ssize(ids), &count);
+  call(accelplan_topology_available_devices, topology, ids.data(), std::ssize(ids), &count);
   ids.resize(count);
   std::erase_if(ids, [&](int64_t id) { return std::ranges::binary_search(busy, id); });
   return ids;
@@ -84,7 +84,7 @@ std::string joined_items(const Json &list, std::string_view separator) {
 
 void print_placement(const Json &result, bool names_machines) {
   if (!result["placed"].boolean()) {
-    print_wrapped("No: ", result["reason"].shown());
+    print_wrapped("No: ", result["message"].shown());
     return;
   }
   const auto machines = result["machines"].items();

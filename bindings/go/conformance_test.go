@@ -61,7 +61,7 @@ func (in testCase) answer(folder string) keys {
 			catalog = must(accelplan.CatalogFromBuffer([]byte(in.Catalog), ""))
 		}
 		return keys{"vcpus": must(catalog.DescribeInstance(in.Name)).VCPUs,
-			"accelerator": must(catalog.InstanceAccelerator(in.Name)), "devices": must(catalog.InstanceDevices(in.Name)),
+			"accelerator": must(catalog.InstanceAccelerator(in.Name)), "devices": must(catalog.InstanceDeviceCount(in.Name)),
 			"workers":      mustOrNil(catalog.InstanceWorkers(in.Name)),
 			"usd_per_hour": mustOrNil(catalog.InstanceUSDPerHour(in.Name))}
 	case "accelerator":
@@ -98,9 +98,9 @@ func (in testCase) answer(folder string) keys {
 		for i, name := range in.Names {
 			claimed = append(claimed, must(cluster.Claim(name, in.Counts[i], accelplan.None, accelplan.None, false, nil)))
 		}
-		free := len(must(cluster.FreeDevices()))
+		free := len(must(cluster.AvailableDevices()))
 		must(cluster.Release(in.Names[0]))
-		return keys{"claimed": claimed, "free": free, "free_after_release": len(must(cluster.FreeDevices()))}
+		return keys{"claimed": claimed, "free": free, "free_after_release": len(must(cluster.AvailableDevices()))}
 	case "model":
 		model := must(accelplan.ModelFromName(in.Name))
 		return keys{"parameters": model.Parameters(), "weight_bytes": model.WeightBytes(),

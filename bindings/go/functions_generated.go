@@ -665,14 +665,14 @@ func CatalogFromPath(path string) (catalog *Catalog, err error) {
 //
 // accelerator (optional): A name that could mean several cards keeps them all.
 //
-// leastMemory (optional): Usable on one device, such as "40GiB".
-func (x *Catalog) Filter(provider string, accelerator string, leastMemory string) (result *Catalog, err error) {
+// minMemory (optional): Usable on one device, such as "40GiB".
+func (x *Catalog) Filter(provider string, accelerator string, minMemory string) (result *Catalog, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
 	providerRaw := c.optionalText(provider)
 	acceleratorRaw := c.optionalText(accelerator)
-	leastMemoryRaw := c.optionalText(leastMemory)
+	minMemoryRaw := c.optionalText(minMemory)
 	if err = c.err; err != nil {
 		return
 	}
@@ -680,7 +680,7 @@ func (x *Catalog) Filter(provider string, accelerator string, leastMemory string
 		Catalog uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_filter(xRaw, providerRaw, acceleratorRaw, leastMemoryRaw, &out.Catalog, &out.failure); status != 0 {
+	if status := raw.Accelplan_catalog_filter(xRaw, providerRaw, acceleratorRaw, minMemoryRaw, &out.Catalog, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -862,8 +862,8 @@ func (x *Catalog) InstanceAccelerator(name string) (id string, err error) {
 	return lent(out.ID), nil
 }
 
-// InstanceDevices: How many devices an instance type has.
-func (x *Catalog) InstanceDevices(name string) (devices int32, err error) {
+// InstanceDeviceCount: How many devices an instance type has.
+func (x *Catalog) InstanceDeviceCount(name string) (devices int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -872,10 +872,10 @@ func (x *Catalog) InstanceDevices(name string) (devices int32, err error) {
 		return
 	}
 	var out struct {
-		Devices int32
+		Devices int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_devices(xRaw, nameRaw, &out.Devices, &out.failure); status != 0 {
+	if status := raw.Accelplan_catalog_instance_device_count(xRaw, nameRaw, &out.Devices, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -883,7 +883,7 @@ func (x *Catalog) InstanceDevices(name string) (devices int32, err error) {
 }
 
 // InstanceCoresPerDevice: The physical cores of each device, which is 1 for a GPU; not ok when unknown.
-func (x *Catalog) InstanceCoresPerDevice(name string) (cores int32, ok bool, err error) {
+func (x *Catalog) InstanceCoresPerDevice(name string) (cores int64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -892,7 +892,7 @@ func (x *Catalog) InstanceCoresPerDevice(name string) (cores int32, ok bool, err
 		return
 	}
 	var out struct {
-		Cores   int32
+		Cores   int64
 		failure uintptr
 	}
 	if status := raw.Accelplan_catalog_instance_cores_per_device(xRaw, nameRaw, &out.Cores, &out.failure); status != 0 {
@@ -903,7 +903,7 @@ func (x *Catalog) InstanceCoresPerDevice(name string) (cores int32, ok bool, err
 }
 
 // InstanceWorkersPerDevice: How many processes share each device by default; not ok when unknown.
-func (x *Catalog) InstanceWorkersPerDevice(name string) (workers int32, ok bool, err error) {
+func (x *Catalog) InstanceWorkersPerDevice(name string) (workers int64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -912,7 +912,7 @@ func (x *Catalog) InstanceWorkersPerDevice(name string) (workers int32, ok bool,
 		return
 	}
 	var out struct {
-		Workers int32
+		Workers int64
 		failure uintptr
 	}
 	if status := raw.Accelplan_catalog_instance_workers_per_device(xRaw, nameRaw, &out.Workers, &out.failure); status != 0 {
@@ -923,7 +923,7 @@ func (x *Catalog) InstanceWorkersPerDevice(name string) (workers int32, ok bool,
 }
 
 // InstanceWorkers: How many processes fill the instance, as for torchrun's --nproc-per-node; not ok when unknown.
-func (x *Catalog) InstanceWorkers(name string) (workers int32, ok bool, err error) {
+func (x *Catalog) InstanceWorkers(name string) (workers int64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
@@ -932,7 +932,7 @@ func (x *Catalog) InstanceWorkers(name string) (workers int32, ok bool, err erro
 		return
 	}
 	var out struct {
-		Workers int32
+		Workers int64
 		failure uintptr
 	}
 	if status := raw.Accelplan_catalog_instance_workers(xRaw, nameRaw, &out.Workers, &out.failure); status != 0 {
@@ -1142,7 +1142,7 @@ func (x *CatalogBuilder) AddAccelerator(id string, memoryGB float64) (err error)
 // AddInstance: Adds an instance type, or changes the one with this id.
 //
 // provider (optional): Such as "aws".
-func (x *CatalogBuilder) AddInstance(id string, provider string, accelerator string, devices int32) (err error) {
+func (x *CatalogBuilder) AddInstance(id string, provider string, accelerator string, devices int64) (err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -1427,8 +1427,8 @@ func (x *Cluster) Claim(name string, count int64, perMachine int64, memoryBytes 
 
 // ClaimDevices: Claims all of these devices, or none. Fails with reason "duplicate_claim".
 //
-// bytes (optional): What to take of each, or None to hold each whole.
-func (x *Cluster) ClaimDevices(name string, ids []int64, bytes int64) (claimed bool, err error) {
+// memoryBytes (optional): What to take of each, or None to hold each whole.
+func (x *Cluster) ClaimDevices(name string, ids []int64, memoryBytes int64) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1440,7 +1440,7 @@ func (x *Cluster) ClaimDevices(name string, ids []int64, bytes int64) (claimed b
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim_devices(xRaw, nameRaw, detached(ids), bytes, &out.Claimed, &out.failure); status != 0 {
+	if status := raw.Accelplan_cluster_claim_devices(xRaw, nameRaw, detached(ids), memoryBytes, &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1522,8 +1522,8 @@ func (x *Cluster) SetHealthy(device int64, healthy bool) (err error) {
 	return nil
 }
 
-// FreeDevices: The healthy, available devices that nobody holds whole.
-func (x *Cluster) FreeDevices() (ids []int64, err error) {
+// AvailableDevices: The healthy devices that the topology shows as free and that nobody holds whole.
+func (x *Cluster) AvailableDevices() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1533,7 +1533,7 @@ func (x *Cluster) FreeDevices() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_cluster_free_devices(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := raw.Accelplan_cluster_available_devices(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -1541,8 +1541,8 @@ func (x *Cluster) FreeDevices() (ids []int64, err error) {
 	return idsBuffer.items(), nil
 }
 
-// FreeBytes: How many more bytes can be claimed on a device, or on the emptiest slice of a card in MIG mode.
-func (x *Cluster) FreeBytes(device int64) (bytes int64, ok bool, err error) {
+// AvailableBytes: How many more bytes can be claimed on a device, or on the emptiest slice of a card in MIG mode.
+func (x *Cluster) AvailableBytes(device int64) (bytes int64, ok bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1553,7 +1553,7 @@ func (x *Cluster) FreeBytes(device int64) (bytes int64, ok bool, err error) {
 		Bytes   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_free_bytes(xRaw, device, &out.Bytes, &out.failure); status != 0 {
+	if status := raw.Accelplan_cluster_available_bytes(xRaw, device, &out.Bytes, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3530,9 +3530,9 @@ func (x *Topology) Mesh(name string) (mesh *Mesh, err error) {
 	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
 }
 
-// FreeDevices: The devices that the topology shows as free: not allocated, and not in a machine that is cordoned or
-// drained.
-func (x *Topology) FreeDevices() (ids []int64, err error) {
+// AvailableDevices: The devices that the topology shows as free: not allocated, and not in a machine that is
+// cordoned or drained.
+func (x *Topology) AvailableDevices() (ids []int64, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3542,7 +3542,7 @@ func (x *Topology) FreeDevices() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_topology_free_devices(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := raw.Accelplan_topology_available_devices(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}

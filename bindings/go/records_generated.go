@@ -231,7 +231,7 @@ type PlaceResult struct {
 	Schema string `json:"schema"`
 	Placed bool   `json:"placed"`
 	// Why nothing was placed, for people.
-	Reason *string `json:"reason"`
+	Message *string `json:"message"`
 	// In ring order. Empty when nothing was placed.
 	Devices  []int64         `json:"devices"`
 	Machines []PlacedMachine `json:"machines"`

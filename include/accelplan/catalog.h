@@ -51,11 +51,11 @@ ACCELPLAN_API accelplan_status accelplan_catalog_from_path(const char *path, acc
  *
  * @param[in] provider Optional. Such as "aws"; keeps only the accelerators that it rents.
  * @param[in] accelerator Optional. A name that could mean several cards keeps them all.
- * @param[in] least_memory Optional. Usable on one device, such as "40GiB".
+ * @param[in] min_memory Optional. Usable on one device, such as "40GiB".
  * @param[out] out_catalog Yours; release with accelplan_catalog_free().
  */
 ACCELPLAN_API accelplan_status accelplan_catalog_filter(const accelplan_catalog *catalog, const char *provider,
-                                                        const char *accelerator, const char *least_memory,
+                                                        const char *accelerator, const char *min_memory,
                                                         accelplan_catalog **out_catalog, accelplan_error **out_error);
 
 /** Says whether a name is an instance type's or, failing that, an accelerator's. */
@@ -111,22 +111,23 @@ ACCELPLAN_API accelplan_status accelplan_catalog_instance_accelerator(const acce
                                                                       accelplan_error **out_error);
 
 /** How many devices an instance type has. */
-ACCELPLAN_API accelplan_status accelplan_catalog_instance_devices(const accelplan_catalog *catalog, const char *name,
-                                                                  int32_t *out_devices, accelplan_error **out_error);
+ACCELPLAN_API accelplan_status accelplan_catalog_instance_device_count(const accelplan_catalog *catalog,
+                                                                       const char *name, int64_t *out_devices,
+                                                                       accelplan_error **out_error);
 
 /** The physical cores of each device, which is 1 for a GPU; -1 when unknown. */
 ACCELPLAN_API accelplan_status accelplan_catalog_instance_cores_per_device(const accelplan_catalog *catalog,
-                                                                           const char *name, int32_t *out_cores,
+                                                                           const char *name, int64_t *out_cores,
                                                                            accelplan_error **out_error);
 
 /** How many processes share each device by default; -1 when unknown. */
 ACCELPLAN_API accelplan_status accelplan_catalog_instance_workers_per_device(const accelplan_catalog *catalog,
-                                                                             const char *name, int32_t *out_workers,
+                                                                             const char *name, int64_t *out_workers,
                                                                              accelplan_error **out_error);
 
 /** How many processes fill the instance, as for torchrun's --nproc-per-node; -1 when unknown. */
 ACCELPLAN_API accelplan_status accelplan_catalog_instance_workers(const accelplan_catalog *catalog, const char *name,
-                                                                  int32_t *out_workers, accelplan_error **out_error);
+                                                                  int64_t *out_workers, accelplan_error **out_error);
 
 /** The price on demand; -1 when unknown. */
 ACCELPLAN_API accelplan_status accelplan_catalog_instance_usd_per_hour(const accelplan_catalog *catalog,
@@ -202,7 +203,7 @@ ACCELPLAN_API accelplan_status accelplan_catalog_builder_add_accelerator(accelpl
  */
 ACCELPLAN_API accelplan_status accelplan_catalog_builder_add_instance(accelplan_catalog_builder *builder,
                                                                       const char *id, const char *provider,
-                                                                      const char *accelerator, int32_t devices,
+                                                                      const char *accelerator, int64_t devices,
                                                                       accelplan_error **out_error);
 
 /** Sets the price of an instance type that is already there. */

@@ -93,11 +93,11 @@ ACCELPLAN_API accelplan_status accelplan_cluster_claim(accelplan_cluster *cluste
 /**
  * Claims all of these devices, or none. Fails with reason "duplicate_claim".
  *
- * @param[in] bytes Optional. What to take of each, or -1 to hold each whole.
+ * @param[in] memory_bytes Optional. What to take of each, or -1 to hold each whole.
  */
 ACCELPLAN_API accelplan_status accelplan_cluster_claim_devices(accelplan_cluster *cluster, const char *name,
-                                                               const int64_t *ids, int64_t id_count, int64_t bytes,
-                                                               accelplan_bool *out_claimed,
+                                                               const int64_t *ids, int64_t id_count,
+                                                               int64_t memory_bytes, accelplan_bool *out_claimed,
                                                                accelplan_error **out_error);
 
 /** The devices of a claim, in ring order. Fails with reason "no_such_claim". */
@@ -122,18 +122,18 @@ ACCELPLAN_API accelplan_status accelplan_cluster_release(accelplan_cluster *clus
 ACCELPLAN_API accelplan_status accelplan_cluster_set_healthy(accelplan_cluster *cluster, int64_t device,
                                                              accelplan_bool healthy, accelplan_error **out_error);
 
-/** The healthy, available devices that nobody holds whole. */
-ACCELPLAN_API accelplan_status accelplan_cluster_free_devices(const accelplan_cluster *cluster, int64_t *out_ids,
-                                                              int64_t capacity, int64_t *out_count,
-                                                              accelplan_error **out_error);
+/** The healthy devices that the topology shows as free and that nobody holds whole. */
+ACCELPLAN_API accelplan_status accelplan_cluster_available_devices(const accelplan_cluster *cluster, int64_t *out_ids,
+                                                                   int64_t capacity, int64_t *out_count,
+                                                                   accelplan_error **out_error);
 
 /**
  * How many more bytes can be claimed on a device, or on the emptiest slice of a card in MIG mode.
  *
  * @param[out] out_bytes -1 when unknown.
  */
-ACCELPLAN_API accelplan_status accelplan_cluster_free_bytes(const accelplan_cluster *cluster, int64_t device,
-                                                            int64_t *out_bytes, accelplan_error **out_error);
+ACCELPLAN_API accelplan_status accelplan_cluster_available_bytes(const accelplan_cluster *cluster, int64_t device,
+                                                                 int64_t *out_bytes, accelplan_error **out_error);
 
 #ifdef __cplusplus
 }

@@ -19,9 +19,9 @@ extern "C" {
 #endif
 
 /** The devices that the topology shows as free: not allocated, and not in a machine that is cordoned or drained. */
-ACCELPLAN_API accelplan_status accelplan_topology_free_devices(const accelplan_topology *topology, int64_t *out_ids,
-                                                               int64_t capacity, int64_t *out_count,
-                                                               accelplan_error **out_error);
+ACCELPLAN_API accelplan_status accelplan_topology_available_devices(const accelplan_topology *topology,
+                                                                    int64_t *out_ids, int64_t capacity,
+                                                                    int64_t *out_count, accelplan_error **out_error);
 
 /**
  * Chooses `count` of the free devices. It allocates nothing when they are all in one machine and `capacity` is at

@@ -168,7 +168,7 @@ std::string placement_to_json(const Topology &topology, std::span<const int64_t>
   const auto if_known = [](int64_t number) { return number > 0 ? std::optional(number) : std::nullopt; };
   return json_result("place", [&](JsonWriter &json) {
     json.field("placed", placement.placed);
-    json.key("reason").value_or_null(placement.placed ? "" : why_not_placed(topology, free, request));
+    json.key("message").value_or_null(placement.placed ? "" : why_not_placed(topology, free, request));
     json.field("devices", ring);
     json.key("machines").array([&] { write_placed_machines(json, topology, ring); });
     json.key("slice");

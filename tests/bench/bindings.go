@@ -73,7 +73,7 @@ func calls() map[string]float64 {
 
 func placing(path string) map[string]float64 {
 	topology := must(accelplan.TopologyFromPath(nil, path))
-	free, results := must(topology.FreeDevices()), map[string]float64{}
+	free, results := must(topology.AvailableDevices()), map[string]float64{}
 	for _, count := range []int64{2, 3, 4} {
 		results[fmt.Sprint(count)] = secondsPerCall(1, func(int64) {
 			if len(must(topology.Place(count, accelplan.None, accelplan.None, free, nil)).IDs) != int(count) {

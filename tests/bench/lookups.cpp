@@ -16,7 +16,7 @@ int main() {
   const char *const cards[] = {"H100_SXM", "L4", "RTX_4090", "MI300X"};
   const char *const names[] = {"NVIDIA H100 80GB HBM3", "NVIDIA L4", "NVIDIA GeForce RTX 4090", "NVIDIA A40"};
   int64_t bytes = 0;
-  int32_t devices = 0;
+  int64_t devices = 0;
   const char *text = nullptr;
 
   measure("bytes", [&](int64_t call) {
@@ -25,10 +25,11 @@ int main() {
   measure("scaled bytes",
           [&](int64_t) { bench::check(accelplan_tensor_bytes(ACCELPLAN_DATA_TYPE_NVFP4, dims, 3, &bytes, nullptr)); });
   measure("instance", [&](int64_t call) {
-    bench::check(accelplan_catalog_instance_devices(nullptr, instances[call % 4], &devices, nullptr));
+    bench::check(accelplan_catalog_instance_device_count(nullptr, instances[call % 4], &devices, nullptr));
   });
   measure("no instance", [&](int64_t) {
-    if (accelplan_catalog_instance_devices(nullptr, "ml.m5.large", &devices, nullptr) != ACCELPLAN_STATUS_NOT_FOUND) {
+    if (accelplan_catalog_instance_device_count(nullptr, "ml.m5.large", &devices, nullptr) !=
+        ACCELPLAN_STATUS_NOT_FOUND) {
       std::abort();
     }
   });

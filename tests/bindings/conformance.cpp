@@ -98,8 +98,8 @@ json instance(const json &in) {
   const char *name = text(in, "name");
   const json all = record(accelplan_catalog_instance_to_json, catalog.get(), name);
   return {{"accelerator", get<const char *>(accelplan_catalog_instance_accelerator, catalog.get(), name)},
-          {"devices", get<int32_t>(accelplan_catalog_instance_devices, catalog.get(), name)},
-          {"workers", or_none(get<int32_t>(accelplan_catalog_instance_workers, catalog.get(), name))},
+          {"devices", get<int64_t>(accelplan_catalog_instance_device_count, catalog.get(), name)},
+          {"workers", or_none(get<int64_t>(accelplan_catalog_instance_workers, catalog.get(), name))},
           {"usd_per_hour", or_none(get<double>(accelplan_catalog_instance_usd_per_hour, catalog.get(), name))},
           {"vcpus", all["vcpus"]}};
 }
@@ -176,9 +176,9 @@ json cluster(const json &in) {
     keys["claimed"].push_back(get<accelplan_bool>(accelplan_cluster_claim, made.get(), text(in["names"][i]),
                                                   in["counts"][i].get<int64_t>(), -1, -1, 0, nullptr, 0) != 0);
   }
-  keys["free"] = ids(accelplan_cluster_free_devices, made.get()).size();
+  keys["free"] = ids(accelplan_cluster_available_devices, made.get()).size();
   get<accelplan_bool>(accelplan_cluster_release, made.get(), text(in["names"][0]));
-  keys["free_after_release"] = ids(accelplan_cluster_free_devices, made.get()).size();
+  keys["free_after_release"] = ids(accelplan_cluster_available_devices, made.get()).size();
   return keys;
 }
 

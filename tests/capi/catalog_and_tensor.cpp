@@ -186,9 +186,9 @@ BOOST_AUTO_TEST_CASE(sizes_and_look_ups_allocate_nothing) {
                  failures |= accelplan_catalog_accelerator_platform_name(catalog, card, "runpod", &text, nullptr);
                  failures |= accelplan_catalog_accelerator_memory_gb(catalog, card, &real, nullptr);
                  failures |= accelplan_catalog_accelerator_usable_bytes(catalog, card, &size, nullptr);
-                 failures |= accelplan_catalog_instance_workers(catalog, instance, &count, nullptr);
+                 failures |= accelplan_catalog_instance_workers(catalog, instance, &size, nullptr);
                  failures |= accelplan_catalog_instance_usd_per_hour(catalog, instance, &real, nullptr);
-                 accelplan_catalog_instance_devices(catalog, "ml.m5zn.12xlarge", &count, nullptr);
+                 accelplan_catalog_instance_device_count(catalog, "ml.m5zn.12xlarge", &size, nullptr);
                }) == 0);
   }
   BOOST_TEST(failures == 0);
@@ -199,20 +199,22 @@ BOOST_AUTO_TEST_CASE(sizes_and_look_ups_allocate_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(instances_have_typed_figures) {
-  const auto count = [](auto function, const char *name) { return value_of<int32_t>(function, nullptr, name); };
-  BOOST_TEST(count(accelplan_catalog_instance_devices, "ml.trn2.48xlarge") == 16);
+  const auto count = [](auto function, const char *name) { return value_of<int64_t>(function, nullptr, name); };
+  const auto kind = [](const char *name) { return value_of<int32_t>(accelplan_catalog_entry_kind, nullptr, name); };
+  BOOST_TEST(count(accelplan_catalog_instance_device_count, "ml.trn2.48xlarge") == 16);
   BOOST_TEST(count(accelplan_catalog_instance_cores_per_device, "trn2.48xlarge") == 8);
   BOOST_TEST(count(accelplan_catalog_instance_workers_per_device, "trn2.48xlarge") == 4);
   BOOST_TEST(count(accelplan_catalog_instance_workers, "trn2.48xlarge") == 64);
   BOOST_TEST(count(accelplan_catalog_instance_workers, "dl2q.24xlarge") == -1);
-  BOOST_TEST(count(accelplan_catalog_entry_kind, "p5.48xlarge") == ACCELPLAN_CATALOG_ENTRY_INSTANCE);
-  BOOST_TEST(count(accelplan_catalog_entry_kind, "H100") == ACCELPLAN_CATALOG_ENTRY_ACCELERATOR);
+  BOOST_TEST(kind("p5.48xlarge") == ACCELPLAN_CATALOG_ENTRY_INSTANCE);
+  BOOST_TEST(kind("H100") == ACCELPLAN_CATALOG_ENTRY_ACCELERATOR);
   BOOST_TEST(value_of<const char *>(accelplan_catalog_instance_accelerator, nullptr, "p5e.48xlarge") == "H200_SXM");
   BOOST_TEST(value_of<double>(accelplan_catalog_instance_usd_per_hour, nullptr, "p5e.48xlarge") == -1);
 
-  int32_t devices = 0;
-  BOOST_TEST(accelplan_catalog_instance_devices(nullptr, "m5.large", &devices, nullptr) == ACCELPLAN_STATUS_NOT_FOUND);
-  BOOST_TEST(outcome(accelplan_catalog_instance_devices, nullptr, "m5.large", &devices) == "unknown_instance");
+  int64_t devices = 0;
+  BOOST_TEST(accelplan_catalog_instance_device_count(nullptr, "m5.large", &devices, nullptr) ==
+             ACCELPLAN_STATUS_NOT_FOUND);
+  BOOST_TEST(outcome(accelplan_catalog_instance_device_count, nullptr, "m5.large", &devices) == "unknown_instance");
 }
 
 BOOST_AUTO_TEST_CASE(accelerators_have_typed_figures) {
@@ -255,7 +257,7 @@ BOOST_AUTO_TEST_CASE(a_platform_a_card_and_an_instance_are_added_from_code) {
   BOOST_TEST(id_of(second.get(), "small", "lab") == "L4");
   BOOST_TEST(id_of(nullptr, "big", "lab") == "unknown_platform");
   BOOST_TEST(value_of<double>(accelplan_catalog_accelerator_memory_gb, second.get(), "own") == 48);
-  BOOST_TEST(value_of<int32_t>(accelplan_catalog_instance_devices, second.get(), "rack-a") == 4);
+  BOOST_TEST(value_of<int64_t>(accelplan_catalog_instance_device_count, second.get(), "rack-a") == 4);
   BOOST_TEST(value_of<double>(accelplan_catalog_instance_usd_per_hour, second.get(), "rack-a") == 2.5);
 }
 

@@ -88,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_cluster_is_claimed_saved_and_restored) {
   accelplan_cluster_claimed_devices(restored, "job", ids.data(), 4, &count, nullptr);
   BOOST_TEST((done == 1 && count == 2 && ids[0] == 1 && ids[1] == 3));
   accelplan_cluster_release(restored, "job", &done, nullptr);
-  accelplan_cluster_free_devices(restored, ids.data(), 4, &count, nullptr);
+  accelplan_cluster_available_devices(restored, ids.data(), 4, &count, nullptr);
   BOOST_TEST((done == 1 && count == 3 && ids[0] == 1));
   accelplan_cluster_free(restored);
 }

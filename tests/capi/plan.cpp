@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(shared_claims_take_only_their_bytes) {
   accelplan_options_set(options, "utilization", "0.4", nullptr);
   BOOST_TEST(claim("a", plan_on_cluster(), true));
   int64_t left = 0;
-  accelplan_cluster_free_bytes(cluster, 0, &left, nullptr);
+  accelplan_cluster_available_bytes(cluster, 0, &left, nullptr);
   BOOST_TEST(left == planned_bytes(plans[0], ACCELPLAN_MEMORY_KIND_TOTAL) -
                          planned_bytes(plans[0], ACCELPLAN_MEMORY_KIND_USED));
   BOOST_TEST(claim("b", plan_on_cluster(), true));

@@ -115,7 +115,7 @@ def test_a_job_avoids_busy_and_full_devices(cli):
     ],
 )
 def test_a_required_device_that_cannot_serve_is_explained(cli, arguments, words):
-    assert words in cli.json("place", 2, "--require=0", *arguments)["reason"]
+    assert words in cli.json("place", 2, "--require=0", *arguments)["message"]
 
 
 def test_a_job_on_a_mig_card_names_its_slice(cli):

@@ -32,7 +32,7 @@ fn answer(case: &Value) -> Result<Value> {
             let catalog =
                 case["catalog"].as_str().map_or_else(Catalog::new, |data| Catalog::from_buffer(data, None))?;
             json!({"vcpus": catalog.describe_instance(name)?.vcpus, "accelerator": catalog.instance_accelerator(name)?,
-                "devices": catalog.instance_devices(name)?, "workers": catalog.instance_workers(name)?,
+                "devices": catalog.instance_device_count(name)?, "workers": catalog.instance_workers(name)?,
                 "usd_per_hour": catalog.instance_usd_per_hour(name)?})
         }
         "accelerator" => {
@@ -76,9 +76,9 @@ fn answer(case: &Value) -> Result<Value> {
             let (cluster, names) = (Cluster::new(&hardware()?)?, list(&case["names"], text));
             let claim = |(name, count): (&&str, i64)| cluster.claim(name, count, None, None, false, &[]);
             let claimed = names.iter().zip(list(&case["counts"], number)).map(claim).collect::<Result<Vec<_>>>()?;
-            let free = cluster.free_devices()?.len();
+            let free = cluster.available_devices()?.len();
             cluster.release(names[0])?;
-            json!({"claimed": claimed, "free": free, "free_after_release": cluster.free_devices()?.len()})
+            json!({"claimed": claimed, "free": free, "free_after_release": cluster.available_devices()?.len()})
         }
         "model" => {
             let model = Model::from_name(name)?;

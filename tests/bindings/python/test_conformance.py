@@ -18,7 +18,7 @@ def instance(name, catalog=None):
     catalog = ap.Catalog() if catalog is None else ap.Catalog.from_buffer(catalog)
     return {
         "accelerator": catalog.instance_accelerator(name),
-        "devices": catalog.instance_devices(name),
+        "devices": catalog.instance_device_count(name),
         "workers": catalog.instance_workers(name),
         "usd_per_hour": catalog.instance_usd_per_hour(name),
         "vcpus": catalog.describe_instance(name).vcpus,
@@ -73,9 +73,9 @@ def place(on, count, free, required):
 def cluster(on, names, counts):
     made = ap.Cluster(ap.topology(on))
     claimed = [made.claim(name, count) for name, count in zip(names, counts, strict=True)]
-    free = len(made.free_devices())
+    free = len(made.available_devices())
     made.release(names[0])
-    return {"claimed": claimed, "free": free, "free_after_release": len(made.free_devices())}
+    return {"claimed": claimed, "free": free, "free_after_release": len(made.available_devices())}
 
 
 def model(name):

@@ -34,29 +34,29 @@ typedef _goslice_ swig_type_2;
 typedef long long swig_type_3;
 typedef long long swig_type_4;
 typedef _goslice_ swig_type_5;
-typedef _goslice_ swig_type_6;
+typedef long long swig_type_6;
 typedef _goslice_ swig_type_7;
 typedef _goslice_ swig_type_8;
-typedef long long swig_type_9;
+typedef _goslice_ swig_type_9;
 typedef long long swig_type_10;
 typedef long long swig_type_11;
-typedef _goslice_ swig_type_12;
+typedef long long swig_type_12;
 typedef _goslice_ swig_type_13;
-typedef long long swig_type_14;
+typedef _goslice_ swig_type_14;
 typedef long long swig_type_15;
 typedef long long swig_type_16;
-typedef _goslice_ swig_type_17;
+typedef long long swig_type_17;
 typedef _goslice_ swig_type_18;
-typedef long long swig_type_19;
-typedef _goslice_ swig_type_20;
+typedef _goslice_ swig_type_19;
+typedef long long swig_type_20;
 typedef _goslice_ swig_type_21;
-typedef long long swig_type_22;
-typedef _goslice_ swig_type_23;
-typedef long long swig_type_24;
-typedef _goslice_ swig_type_25;
+typedef _goslice_ swig_type_22;
+typedef long long swig_type_23;
+typedef _goslice_ swig_type_24;
+typedef long long swig_type_25;
 typedef _goslice_ swig_type_26;
 typedef _goslice_ swig_type_27;
-typedef long long swig_type_28;
+typedef _goslice_ swig_type_28;
 typedef long long swig_type_29;
 typedef long long swig_type_30;
 typedef long long swig_type_31;
@@ -66,32 +66,32 @@ typedef long long swig_type_34;
 typedef long long swig_type_35;
 typedef long long swig_type_36;
 typedef long long swig_type_37;
-typedef _goslice_ swig_type_38;
-typedef long long swig_type_39;
+typedef long long swig_type_38;
+typedef _goslice_ swig_type_39;
 typedef long long swig_type_40;
 typedef long long swig_type_41;
-typedef _goslice_ swig_type_42;
+typedef long long swig_type_42;
 typedef _goslice_ swig_type_43;
-typedef long long swig_type_44;
+typedef _goslice_ swig_type_44;
 typedef long long swig_type_45;
-typedef _goslice_ swig_type_46;
+typedef long long swig_type_46;
 typedef _goslice_ swig_type_47;
-typedef long long swig_type_48;
-typedef _goslice_ swig_type_49;
-typedef long long swig_type_50;
-typedef _goslice_ swig_type_51;
-typedef long long swig_type_52;
+typedef _goslice_ swig_type_48;
+typedef long long swig_type_49;
+typedef _goslice_ swig_type_50;
+typedef long long swig_type_51;
+typedef _goslice_ swig_type_52;
 typedef long long swig_type_53;
 typedef long long swig_type_54;
 typedef long long swig_type_55;
 typedef long long swig_type_56;
 typedef long long swig_type_57;
-typedef _goslice_ swig_type_58;
+typedef long long swig_type_58;
 typedef _goslice_ swig_type_59;
-typedef long long swig_type_60;
-typedef _goslice_ swig_type_61;
+typedef _goslice_ swig_type_60;
+typedef long long swig_type_61;
 typedef _goslice_ swig_type_62;
-typedef long long swig_type_63;
+typedef _goslice_ swig_type_63;
 typedef long long swig_type_64;
 typedef long long swig_type_65;
 typedef long long swig_type_66;
@@ -101,32 +101,32 @@ typedef long long swig_type_69;
 typedef long long swig_type_70;
 typedef long long swig_type_71;
 typedef long long swig_type_72;
-typedef _goslice_ swig_type_73;
-typedef long long swig_type_74;
+typedef long long swig_type_73;
+typedef _goslice_ swig_type_74;
 typedef long long swig_type_75;
 typedef long long swig_type_76;
 typedef long long swig_type_77;
 typedef long long swig_type_78;
-typedef _goslice_ swig_type_79;
+typedef long long swig_type_79;
 typedef _goslice_ swig_type_80;
 typedef _goslice_ swig_type_81;
 typedef _goslice_ swig_type_82;
 typedef _goslice_ swig_type_83;
-typedef long long swig_type_84;
+typedef _goslice_ swig_type_84;
 typedef long long swig_type_85;
 typedef long long swig_type_86;
-typedef _goslice_ swig_type_87;
+typedef long long swig_type_87;
 typedef _goslice_ swig_type_88;
 typedef _goslice_ swig_type_89;
-typedef long long swig_type_90;
-typedef _goslice_ swig_type_91;
+typedef _goslice_ swig_type_90;
+typedef long long swig_type_91;
 typedef _goslice_ swig_type_92;
 typedef _goslice_ swig_type_93;
-typedef long long swig_type_94;
+typedef _goslice_ swig_type_94;
 typedef long long swig_type_95;
-typedef _goslice_ swig_type_96;
+typedef long long swig_type_96;
 typedef _goslice_ swig_type_97;
-typedef long long swig_type_98;
+typedef _goslice_ swig_type_98;
 typedef long long swig_type_99;
 typedef long long swig_type_100;
 typedef long long swig_type_101;
@@ -134,53 +134,53 @@ typedef long long swig_type_102;
 typedef long long swig_type_103;
 typedef long long swig_type_104;
 typedef long long swig_type_105;
-typedef _goslice_ swig_type_106;
-typedef long long swig_type_107;
+typedef long long swig_type_106;
+typedef _goslice_ swig_type_107;
 typedef long long swig_type_108;
 typedef long long swig_type_109;
 typedef long long swig_type_110;
-typedef _goslice_ swig_type_111;
+typedef long long swig_type_111;
 typedef _goslice_ swig_type_112;
 typedef _goslice_ swig_type_113;
-typedef long long swig_type_114;
+typedef _goslice_ swig_type_114;
 typedef long long swig_type_115;
 typedef long long swig_type_116;
 typedef long long swig_type_117;
 typedef long long swig_type_118;
-typedef _goslice_ swig_type_119;
-typedef long long swig_type_120;
+typedef long long swig_type_119;
+typedef _goslice_ swig_type_120;
 typedef long long swig_type_121;
 typedef long long swig_type_122;
 typedef long long swig_type_123;
-typedef _goslice_ swig_type_124;
+typedef long long swig_type_124;
 typedef _goslice_ swig_type_125;
-typedef long long swig_type_126;
+typedef _goslice_ swig_type_126;
 typedef long long swig_type_127;
 typedef long long swig_type_128;
 typedef long long swig_type_129;
-typedef _goslice_ swig_type_130;
+typedef long long swig_type_130;
 typedef _goslice_ swig_type_131;
 typedef _goslice_ swig_type_132;
-typedef long long swig_type_133;
-typedef _goslice_ swig_type_134;
+typedef _goslice_ swig_type_133;
+typedef long long swig_type_134;
 typedef _goslice_ swig_type_135;
 typedef _goslice_ swig_type_136;
 typedef _goslice_ swig_type_137;
 typedef _goslice_ swig_type_138;
-typedef long long swig_type_139;
-typedef _goslice_ swig_type_140;
+typedef _goslice_ swig_type_139;
+typedef long long swig_type_140;
 typedef _goslice_ swig_type_141;
-typedef long long swig_type_142;
-typedef _goslice_ swig_type_143;
-typedef long long swig_type_144;
+typedef _goslice_ swig_type_142;
+typedef long long swig_type_143;
+typedef _goslice_ swig_type_144;
 typedef long long swig_type_145;
 typedef long long swig_type_146;
 typedef long long swig_type_147;
 typedef long long swig_type_148;
 typedef long long swig_type_149;
 typedef long long swig_type_150;
-typedef _goslice_ swig_type_151;
-typedef long long swig_type_152;
+typedef long long swig_type_151;
+typedef _goslice_ swig_type_152;
 typedef long long swig_type_153;
 typedef long long swig_type_154;
 typedef long long swig_type_155;
@@ -195,9 +195,9 @@ typedef long long swig_type_163;
 typedef long long swig_type_164;
 typedef long long swig_type_165;
 typedef long long swig_type_166;
-typedef _goslice_ swig_type_167;
+typedef long long swig_type_167;
 typedef _goslice_ swig_type_168;
-typedef long long swig_type_169;
+typedef _goslice_ swig_type_169;
 typedef long long swig_type_170;
 typedef long long swig_type_171;
 typedef long long swig_type_172;
@@ -205,11 +205,11 @@ typedef long long swig_type_173;
 typedef long long swig_type_174;
 typedef long long swig_type_175;
 typedef long long swig_type_176;
-typedef _goslice_ swig_type_177;
+typedef long long swig_type_177;
 typedef _goslice_ swig_type_178;
-typedef long long swig_type_179;
-typedef _goslice_ swig_type_180;
-typedef long long swig_type_181;
+typedef _goslice_ swig_type_179;
+typedef long long swig_type_180;
+typedef _goslice_ swig_type_181;
 typedef long long swig_type_182;
 typedef long long swig_type_183;
 typedef long long swig_type_184;
@@ -217,6 +217,7 @@ typedef long long swig_type_185;
 typedef long long swig_type_186;
 typedef long long swig_type_187;
 typedef long long swig_type_188;
+typedef long long swig_type_189;
 extern void _wrap_Swig_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_5999e48fb56e18f7(swig_intgo arg1);
 
@@ -246,7 +247,7 @@ extern int _wrap_accelplan_catalog_accelerator_usable_bytes_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_catalog_accelerator_usable_is_estimate_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_catalog_accelerator_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_catalog_instance_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_catalog_instance_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_catalog_instance_device_count_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_catalog_instance_cores_per_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_catalog_instance_workers_per_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_catalog_instance_workers_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
@@ -261,83 +262,83 @@ extern int _wrap_accelplan_catalog_builder_from_catalog_raw_5999e48fb56e18f7(uin
 extern int _wrap_accelplan_catalog_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_5 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_catalog_builder_add_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_catalog_builder_add_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, double arg3, swig_voidp arg4);
-extern int _wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, int arg5, swig_voidp arg6);
+extern int _wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_type_6 arg5, swig_voidp arg6);
 extern int _wrap_accelplan_catalog_builder_add_price_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, double arg3, swig_voidp arg4);
-extern int _wrap_accelplan_catalog_builder_add_platform_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_6 arg3, swig_type_7 arg4, swig_voidp arg5);
+extern int _wrap_accelplan_catalog_builder_add_platform_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_7 arg3, swig_type_8 arg4, swig_voidp arg5);
 extern int _wrap_accelplan_catalog_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_catalog_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_cluster_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_8 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_9 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_cluster_from_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_cluster_clone_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_cluster_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_cluster_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_cluster_save_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_cluster_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_9 arg2, swig_type_10 arg3, swig_type_11 arg4, int arg5, swig_type_12 arg6, swig_type_13 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
-extern int _wrap_accelplan_cluster_claim_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_14 arg3, swig_type_15 arg4, swig_type_16 arg5, int arg6, swig_type_17 arg7, swig_voidp arg8, swig_voidp arg9);
-extern int _wrap_accelplan_cluster_claim_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_18 arg3, swig_type_19 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_cluster_claimed_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_20 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_cluster_claimed_slices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_21 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_cluster_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_10 arg2, swig_type_11 arg3, swig_type_12 arg4, int arg5, swig_type_13 arg6, swig_type_14 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
+extern int _wrap_accelplan_cluster_claim_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_15 arg3, swig_type_16 arg4, swig_type_17 arg5, int arg6, swig_type_18 arg7, swig_voidp arg8, swig_voidp arg9);
+extern int _wrap_accelplan_cluster_claim_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_19 arg3, swig_type_20 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_cluster_claimed_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_21 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_cluster_claimed_slices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_22 arg3, swig_voidp arg4);
 extern int _wrap_accelplan_cluster_release_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_cluster_set_healthy_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_22 arg2, int arg3, swig_voidp arg4);
-extern int _wrap_accelplan_cluster_free_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_23 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_cluster_free_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_24 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_cluster_set_healthy_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_23 arg2, int arg3, swig_voidp arg4);
+extern int _wrap_accelplan_cluster_available_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_24 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_25 arg2, swig_voidp arg3, swig_voidp arg4);
 extern swig_voidp _wrap_accelplan_device_type_name_raw_5999e48fb56e18f7(int arg1);
 extern swig_voidp _wrap_accelplan_link_type_name_raw_5999e48fb56e18f7(int arg1);
-extern int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_25 arg2, swig_type_26 arg3, swig_type_27 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_26 arg2, swig_type_27 arg3, swig_type_28 arg4, swig_voidp arg5, swig_voidp arg6);
 extern int _wrap_accelplan_mesh_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(swig_type_28 arg1, swig_type_29 arg2, swig_type_30 arg3, swig_type_31 arg4, swig_type_32 arg5, swig_voidp arg6, swig_type_33 arg7, swig_voidp arg8, swig_voidp arg9);
-extern int _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(swig_type_34 arg1, swig_type_35 arg2, swig_type_36 arg3, swig_type_37 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(swig_type_38 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(swig_type_29 arg1, swig_type_30 arg2, swig_type_31 arg3, swig_type_32 arg4, swig_type_33 arg5, swig_voidp arg6, swig_type_34 arg7, swig_voidp arg8, swig_voidp arg9);
+extern int _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(swig_type_35 arg1, swig_type_36 arg2, swig_type_37 arg3, swig_type_38 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(swig_type_39 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern swig_voidp _wrap_accelplan_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_39 _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_40 _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_41 arg2);
-extern int _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_42 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_43 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_44 arg2);
-extern int _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_45 arg2, swig_type_46 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_47 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_40 _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_41 _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_42 arg2);
+extern int _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_43 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_44 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_45 arg2);
+extern int _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_46 arg2, swig_type_47 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_48 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_group_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_48 arg3, swig_type_49 arg4, swig_voidp arg5);
-extern int _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_50 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_51 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_52 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_49 arg3, swig_type_50 arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_51 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_52 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_53 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_mesh_flatten_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_mesh_bind_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
 extern swig_voidp _wrap_accelplan_mesh_device_type_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_53 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
-extern int _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_54 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
-extern int _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_55 arg2, swig_type_56 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7, swig_voidp arg8);
-extern int _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_57 arg2, swig_type_58 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_59 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_60 arg2, swig_type_61 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_54 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_55 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_56 arg2, swig_type_57 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_58 arg2, swig_type_59 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_60 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_61 arg2, swig_type_62 arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_equal_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2);
 extern int _wrap_accelplan_mesh_to_text_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_mesh_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_62 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_63 arg2, swig_voidp arg3, swig_voidp arg4);
 extern void _wrap_accelplan_mesh_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_topology_with_mesh_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_type_63 _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_64 arg2);
+extern swig_type_64 _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_65 arg2);
 extern int _wrap_accelplan_topology_mesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_builder_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_mesh_builder_set_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_65 arg2, swig_type_66 arg3, swig_type_67 arg4, swig_voidp arg5, double arg6, double arg7, swig_type_68 arg8, double arg9, swig_voidp arg10);
-extern int _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_69 arg2, swig_type_70 arg3, swig_voidp arg4, swig_type_71 arg5, swig_type_72 arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_66 arg2, swig_type_67 arg3, swig_type_68 arg4, swig_voidp arg5, double arg6, double arg7, swig_type_69 arg8, double arg9, swig_voidp arg10);
+extern int _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_70 arg2, swig_type_71 arg3, swig_voidp arg4, swig_type_72 arg5, swig_type_73 arg6, swig_voidp arg7);
 extern int _wrap_accelplan_mesh_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_mesh_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_model_from_name_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(swig_type_73 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(swig_type_74 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_model_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_from_spec_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern swig_voidp _wrap_accelplan_model_name_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_74 _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_75 _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_76 _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_77 _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_78 _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_75 _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_76 _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_77 _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_78 _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_79 _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_model_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_model_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_presets_to_json_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2);
@@ -345,62 +346,62 @@ extern int _wrap_accelplan_model_builder_create_raw_5999e48fb56e18f7(swig_voidp 
 extern int _wrap_accelplan_model_builder_add_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_builder_add_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_builder_add_spec_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_79 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_80 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_model_builder_add_source_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_80 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_81 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_82 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_81 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_82 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_83 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_model_builder_add_architecture_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_model_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_options_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_accelplan_options_set_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_topology_free_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_83 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_topology_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_84 arg2, swig_type_85 arg3, swig_type_86 arg4, swig_type_87 arg5, swig_type_88 arg6, swig_type_89 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
-extern int _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_90 arg2, swig_type_91 arg3, swig_type_92 arg4, swig_type_93 arg5, swig_voidp arg6);
-extern int _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_94 arg2, swig_type_95 arg3, swig_voidp arg4, swig_type_96 arg5, swig_type_97 arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_84 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_topology_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_85 arg2, swig_type_86 arg3, swig_type_87 arg4, swig_type_88 arg5, swig_type_89 arg6, swig_type_90 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
+extern int _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_91 arg2, swig_type_92 arg3, swig_type_93 arg4, swig_type_94 arg5, swig_voidp arg6);
+extern int _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_95 arg2, swig_type_96 arg3, swig_voidp arg4, swig_type_97 arg5, swig_type_98 arg6, swig_voidp arg7, swig_voidp arg8);
 extern int _wrap_accelplan_plan_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_plan_from_cluster_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_plan_fits_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_plan_tight_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern swig_voidp _wrap_accelplan_plan_reason_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_98 _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_99 _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_100 _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_101 _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_102 _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_99 _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_100 _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_101 _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_102 _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_103 _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_plan_expert_parallel_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_103 _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_104 _wrap_accelplan_plan_context_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_105 _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_104 _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_105 _wrap_accelplan_plan_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_106 _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern double _wrap_accelplan_plan_max_concurrency_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_106 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, int arg2, swig_type_107 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_107 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, int arg2, swig_type_108 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_plan_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_plan_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, uintptr_t arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
 extern int _wrap_accelplan_recommendation_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_type_108 _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_109 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_110 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_109 _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_110 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_111 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_recommendation_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_recommendation_free_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_selection_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_111 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_112 arg2, swig_type_113 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_114 arg2, swig_type_115 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(swig_type_116 arg1, swig_type_117 arg2, swig_type_118 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(swig_type_119 arg1, swig_type_120 arg2, swig_type_121 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_122 arg3, swig_type_123 arg4, int arg5, int arg6, swig_voidp arg7, swig_voidp arg8);
-extern int _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_124 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_125 arg2, swig_voidp arg3);
-extern swig_type_126 _wrap_accelplan_selection_root_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_selection_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_112 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_113 arg2, swig_type_114 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_115 arg2, swig_type_116 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(swig_type_117 arg1, swig_type_118 arg2, swig_type_119 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(swig_type_120 arg1, swig_type_121 arg2, swig_type_122 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_123 arg3, swig_type_124 arg4, int arg5, int arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_125 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_126 arg2, swig_voidp arg3);
+extern swig_type_127 _wrap_accelplan_selection_root_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern swig_voidp _wrap_accelplan_selection_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_127 _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_128 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_type_128 _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_129 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_selection_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_selection_free_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(swig_type_129 arg1);
+extern swig_voidp _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(swig_type_130 arg1);
 extern int _wrap_accelplan_data_type_is_fixed_size_raw_5999e48fb56e18f7(int arg1);
 extern int _wrap_accelplan_data_type_bytes_raw_5999e48fb56e18f7(int arg1);
 extern int _wrap_accelplan_data_type_bits_raw_5999e48fb56e18f7(int arg1);
@@ -408,57 +409,57 @@ extern swig_voidp _wrap_accelplan_data_type_name_raw_5999e48fb56e18f7(int arg1);
 extern swig_voidp _wrap_accelplan_data_type_protocol_name_raw_5999e48fb56e18f7(int arg1);
 extern int _wrap_accelplan_data_type_from_protocol_name_raw_5999e48fb56e18f7(swig_voidp arg1);
 extern int _wrap_accelplan_data_type_from_name_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(swig_type_130 arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_131 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_132 arg2, swig_type_133 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(swig_type_134 arg1, swig_type_135 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(swig_type_136 arg1, swig_type_137 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(swig_type_138 arg1, swig_type_139 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_140 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(int arg1, swig_type_141 arg2, swig_type_142 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(swig_type_131 arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_132 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_133 arg2, swig_type_134 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(swig_type_135 arg1, swig_type_136 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(swig_type_137 arg1, swig_type_138 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(swig_type_139 arg1, swig_type_140 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_141 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(int arg1, swig_type_142 arg2, swig_type_143 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_topology_from_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_143 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_144 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_topology_from_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_topology_from_local_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_144 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_145 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_topology_with_device_memory_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern void _wrap_accelplan_topology_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_topology_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_type_145 _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_146 arg2);
-extern swig_type_147 _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_148 arg2);
-extern swig_voidp _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_149 arg2);
-extern int _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_150 arg2, swig_type_151 arg3, swig_voidp arg4);
-extern swig_type_152 _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_153 _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_154 arg2);
-extern swig_voidp _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_155 arg2);
-extern swig_voidp _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_156 arg2);
-extern swig_type_157 _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_158 arg2);
-extern swig_type_159 _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_160 arg2);
-extern swig_type_161 _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_162 arg2);
-extern swig_type_163 _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_164 arg2);
+extern swig_type_146 _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_147 arg2);
+extern swig_type_148 _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_149 arg2);
+extern swig_voidp _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_150 arg2);
+extern int _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_151 arg2, swig_type_152 arg3, swig_voidp arg4);
+extern swig_type_153 _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_154 _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_155 arg2);
+extern swig_voidp _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_156 arg2);
+extern swig_voidp _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_157 arg2);
+extern swig_type_158 _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_159 arg2);
+extern swig_type_160 _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_161 arg2);
+extern swig_type_162 _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_163 arg2);
+extern swig_type_164 _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_165 arg2);
 extern int _wrap_accelplan_topology_find_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_topology_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_165 arg2, swig_type_166 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_topology_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_166 arg2, swig_type_167 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
 extern int _wrap_accelplan_topology_builder_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_topology_builder_add_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_167 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_168 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_topology_builder_add_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_topology_builder_add_local_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2);
-extern int _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_type_168 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_169 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_170 arg5, swig_type_171 arg6, swig_voidp arg7, swig_voidp arg8);
-extern int _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_172 arg2, swig_type_173 arg3, swig_type_174 arg4, int arg5, swig_type_175 arg6, swig_type_176 arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_type_169 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_170 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_171 arg5, swig_type_172 arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_173 arg2, swig_type_174 arg3, swig_type_175 arg4, int arg5, swig_type_176 arg6, swig_type_177 arg7, swig_voidp arg8);
 extern int _wrap_accelplan_topology_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_topology_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_triton_priority_nice_raw_5999e48fb56e18f7(int arg1);
-extern int _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(swig_type_177 arg1, swig_voidp arg2, swig_type_178 arg3, swig_type_179 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_180 arg2, swig_type_181 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(swig_type_178 arg1, swig_voidp arg2, swig_type_179 arg3, swig_type_180 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_181 arg2, swig_type_182 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_triton_config_is_valid_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_182 _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_183 arg2);
-extern swig_type_184 _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_185 arg2);
-extern swig_type_186 _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_187 arg2);
-extern int _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_188 arg2);
+extern swig_type_183 _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_184 arg2);
+extern swig_type_185 _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_186 arg2);
+extern swig_type_187 _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_188 arg2);
+extern int _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_189 arg2);
 extern int _wrap_accelplan_triton_config_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_triton_config_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #undef intgo
@@ -687,17 +688,17 @@ func Accelplan_catalog_instance_accelerator(arg1 uintptr, arg2 *byte, arg3 **byt
 	return swig_r
 }
 
-func Accelplan_catalog_instance_devices(arg1 uintptr, arg2 *byte, arg3 *int32, arg4 *uintptr) (_swig_ret int32) {
+func Accelplan_catalog_instance_device_count(arg1 uintptr, arg2 *byte, arg3 *int64, arg4 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_catalog_instance_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_catalog_instance_device_count_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
-func Accelplan_catalog_instance_cores_per_device(arg1 uintptr, arg2 *byte, arg3 *int32, arg4 *uintptr) (_swig_ret int32) {
+func Accelplan_catalog_instance_cores_per_device(arg1 uintptr, arg2 *byte, arg3 *int64, arg4 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
@@ -707,7 +708,7 @@ func Accelplan_catalog_instance_cores_per_device(arg1 uintptr, arg2 *byte, arg3 
 	return swig_r
 }
 
-func Accelplan_catalog_instance_workers_per_device(arg1 uintptr, arg2 *byte, arg3 *int32, arg4 *uintptr) (_swig_ret int32) {
+func Accelplan_catalog_instance_workers_per_device(arg1 uintptr, arg2 *byte, arg3 *int64, arg4 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
@@ -717,7 +718,7 @@ func Accelplan_catalog_instance_workers_per_device(arg1 uintptr, arg2 *byte, arg
 	return swig_r
 }
 
-func Accelplan_catalog_instance_workers(arg1 uintptr, arg2 *byte, arg3 *int32, arg4 *uintptr) (_swig_ret int32) {
+func Accelplan_catalog_instance_workers(arg1 uintptr, arg2 *byte, arg3 *int64, arg4 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
@@ -825,7 +826,7 @@ func Accelplan_catalog_builder_add_accelerator(arg1 uintptr, arg2 *byte, arg3 fl
 	return swig_r
 }
 
-func Accelplan_catalog_builder_add_instance(arg1 uintptr, arg2 *byte, arg3 *byte, arg4 *byte, arg5 int32, arg6 *uintptr) (_swig_ret int32) {
+func Accelplan_catalog_builder_add_instance(arg1 uintptr, arg2 *byte, arg3 *byte, arg4 *byte, arg5 int64, arg6 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
@@ -833,7 +834,7 @@ func Accelplan_catalog_builder_add_instance(arg1 uintptr, arg2 *byte, arg3 *byte
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.int(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_6(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -854,7 +855,7 @@ func Accelplan_catalog_builder_add_platform(arg1 uintptr, arg2 *byte, arg3 []byt
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_catalog_builder_add_platform_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_6)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_7)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_catalog_builder_add_platform_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_7)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_8)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -894,7 +895,7 @@ func Accelplan_cluster_from_buffer(arg1 uintptr, arg2 []byte, arg3 *byte, arg4 *
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_8)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_9)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -956,7 +957,7 @@ func Accelplan_cluster_place(arg1 uintptr, arg2 int64, arg3 int64, arg4 int64, a
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
 	_swig_i_10 := arg11
-	swig_r = (int32)(C._wrap_accelplan_cluster_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_9(_swig_i_1), C.swig_type_10(_swig_i_2), C.swig_type_11(_swig_i_3), C.int(_swig_i_4), *(*C.swig_type_12)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_13)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_10(_swig_i_1), C.swig_type_11(_swig_i_2), C.swig_type_12(_swig_i_3), C.int(_swig_i_4), *(*C.swig_type_13)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_14)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg6
 	}
@@ -977,7 +978,7 @@ func Accelplan_cluster_claim(arg1 uintptr, arg2 *byte, arg3 int64, arg4 int64, a
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
-	swig_r = (int32)(C._wrap_accelplan_cluster_claim_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_14(_swig_i_2), C.swig_type_15(_swig_i_3), C.swig_type_16(_swig_i_4), C.int(_swig_i_5), *(*C.swig_type_17)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_claim_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_15(_swig_i_2), C.swig_type_16(_swig_i_3), C.swig_type_17(_swig_i_4), C.int(_swig_i_5), *(*C.swig_type_18)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg7
 	}
@@ -992,7 +993,7 @@ func Accelplan_cluster_claim_devices(arg1 uintptr, arg2 *byte, arg3 []int64, arg
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_cluster_claim_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_18)(unsafe.Pointer(&_swig_i_2)), C.swig_type_19(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_claim_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_19)(unsafe.Pointer(&_swig_i_2)), C.swig_type_20(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1005,7 +1006,7 @@ func Accelplan_cluster_claimed_devices(arg1 uintptr, arg2 *byte, arg3 []int64, a
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_cluster_claimed_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_20)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_claimed_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_21)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1018,7 +1019,7 @@ func Accelplan_cluster_claimed_slices(arg1 uintptr, arg2 *byte, arg3 []int64, ar
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_cluster_claimed_slices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_21)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_claimed_slices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_22)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1041,29 +1042,29 @@ func Accelplan_cluster_set_healthy(arg1 uintptr, arg2 int64, arg3 int32, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_cluster_set_healthy_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_22(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_set_healthy_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_23(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
-func Accelplan_cluster_free_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret int32) {
+func Accelplan_cluster_available_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_cluster_free_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_23)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_available_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_24)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
 	return swig_r
 }
 
-func Accelplan_cluster_free_bytes(arg1 uintptr, arg2 int64, arg3 *int64, arg4 *uintptr) (_swig_ret int32) {
+func Accelplan_cluster_available_bytes(arg1 uintptr, arg2 int64, arg3 *int64, arg4 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_cluster_free_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_24(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_25(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -1089,7 +1090,7 @@ func Accelplan_mesh_create(arg1 *byte, arg2 []int64, arg3 []int64, arg4 []byte, 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_25)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_26)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_27)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_26)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_27)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_28)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1123,7 +1124,7 @@ func Accelplan_mesh_from_megatron(arg1 int64, arg2 int64, arg3 int64, arg4 int64
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(C.swig_type_28(_swig_i_0), C.swig_type_29(_swig_i_1), C.swig_type_30(_swig_i_2), C.swig_type_31(_swig_i_3), C.swig_type_32(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_type_33(_swig_i_6), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(C.swig_type_29(_swig_i_0), C.swig_type_30(_swig_i_1), C.swig_type_31(_swig_i_2), C.swig_type_32(_swig_i_3), C.swig_type_33(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_type_34(_swig_i_6), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
 	return swig_r
 }
 
@@ -1135,7 +1136,7 @@ func Accelplan_mesh_from_vllm(arg1 int64, arg2 int64, arg3 int64, arg4 int64, ar
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(C.swig_type_34(_swig_i_0), C.swig_type_35(_swig_i_1), C.swig_type_36(_swig_i_2), C.swig_type_37(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(C.swig_type_35(_swig_i_0), C.swig_type_36(_swig_i_1), C.swig_type_37(_swig_i_2), C.swig_type_38(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1145,7 +1146,7 @@ func Accelplan_mesh_from_buffer(arg1 []byte, arg2 *byte, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_38)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_39)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -1186,7 +1187,7 @@ func Accelplan_mesh_axis_name(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_41(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_42(_swig_i_1)))
 	return swig_r
 }
 
@@ -1195,7 +1196,7 @@ func Accelplan_mesh_shape(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret 
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_42)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_43)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1207,7 +1208,7 @@ func Accelplan_mesh_ids(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret in
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_43)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_44)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1218,7 +1219,7 @@ func Accelplan_mesh_contains(arg1 uintptr, arg2 int64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_44(_swig_i_1)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1)))
 	return swig_r
 }
 
@@ -1228,7 +1229,7 @@ func Accelplan_mesh_coordinates(arg1 uintptr, arg2 int64, arg3 []int64, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1), *(*C.swig_type_46)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_46(_swig_i_1), *(*C.swig_type_47)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1241,7 +1242,7 @@ func Accelplan_mesh_id_at(arg1 uintptr, arg2 []int64, arg3 *int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_47)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_48)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1265,7 +1266,7 @@ func Accelplan_mesh_group(arg1 uintptr, arg2 *byte, arg3 int64, arg4 []int64, ar
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_48(_swig_i_2), *(*C.swig_type_49)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_49(_swig_i_2), *(*C.swig_type_50)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg4
 	}
@@ -1279,7 +1280,7 @@ func Accelplan_mesh_index_in_group(arg1 uintptr, arg2 *byte, arg3 int64, arg4 *i
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_50(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_51(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1289,7 +1290,7 @@ func Accelplan_mesh_groups(arg1 uintptr, arg2 *byte, arg3 []int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_51)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_52)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1303,7 +1304,7 @@ func Accelplan_mesh_submesh(arg1 uintptr, arg2 *byte, arg3 int64, arg4 *uintptr,
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_52(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_53(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1344,7 +1345,7 @@ func Accelplan_mesh_device(arg1 uintptr, arg2 int64, arg3 *int64, arg4 *int64, a
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_53(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_54(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1357,7 +1358,7 @@ func Accelplan_mesh_device_capability(arg1 uintptr, arg2 int64, arg3 *float64, a
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_54(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1371,7 +1372,7 @@ func Accelplan_mesh_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 *int32, arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1), C.swig_type_56(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_56(_swig_i_1), C.swig_type_57(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -1381,7 +1382,7 @@ func Accelplan_mesh_link_targets(arg1 uintptr, arg2 int64, arg3 []int64, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_57(_swig_i_1), *(*C.swig_type_58)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_58(_swig_i_1), *(*C.swig_type_59)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1393,7 +1394,7 @@ func Accelplan_mesh_machines(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_r
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_59)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_60)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1406,7 +1407,7 @@ func Accelplan_mesh_machine_devices(arg1 uintptr, arg2 int64, arg3 []int64, arg4
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_60(_swig_i_1), *(*C.swig_type_61)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_61(_swig_i_1), *(*C.swig_type_62)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1445,7 +1446,7 @@ func Accelplan_mesh_groups_to_json(arg1 uintptr, arg2 []byte, arg3 **byte, arg4 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_62)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_63)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1478,7 +1479,7 @@ func Accelplan_topology_mesh_name(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_64(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1)))
 	return swig_r
 }
 
@@ -1522,7 +1523,7 @@ func Accelplan_mesh_builder_add_device(arg1 uintptr, arg2 int64, arg3 int64, arg
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
-	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1), C.swig_type_66(_swig_i_2), C.swig_type_67(_swig_i_3), C.swig_voidp(_swig_i_4), C.double(_swig_i_5), C.double(_swig_i_6), C.swig_type_68(_swig_i_7), C.double(_swig_i_8), C.swig_voidp(_swig_i_9)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_66(_swig_i_1), C.swig_type_67(_swig_i_2), C.swig_type_68(_swig_i_3), C.swig_voidp(_swig_i_4), C.double(_swig_i_5), C.double(_swig_i_6), C.swig_type_69(_swig_i_7), C.double(_swig_i_8), C.swig_voidp(_swig_i_9)))
 	return swig_r
 }
 
@@ -1535,7 +1536,7 @@ func Accelplan_mesh_builder_add_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1), C.swig_type_70(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_71(_swig_i_4), C.swig_type_72(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_70(_swig_i_1), C.swig_type_71(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_72(_swig_i_4), C.swig_type_73(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1568,7 +1569,7 @@ func Accelplan_model_from_buffer(arg1 []byte, arg2 *byte, arg3 *uintptr, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_73)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_74)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -1700,7 +1701,7 @@ func Accelplan_model_builder_add_safetensors(arg1 uintptr, arg2 []byte, arg3 *by
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_79)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_80)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1723,7 +1724,7 @@ func Accelplan_model_builder_add_config(arg1 uintptr, arg2 []byte, arg3 *byte, a
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_80)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_81)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1736,7 +1737,7 @@ func Accelplan_model_builder_add_quant_config(arg1 uintptr, arg2 []byte, arg3 *b
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_81)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_82)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1749,7 +1750,7 @@ func Accelplan_model_builder_add_architecture(arg1 uintptr, arg2 []byte, arg3 *b
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_82)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_83)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1802,12 +1803,12 @@ func Accelplan_options_free(arg1 uintptr) {
 	C._wrap_accelplan_options_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
 }
 
-func Accelplan_topology_free_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret int32) {
+func Accelplan_topology_available_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_topology_free_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_83)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_84)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1827,7 +1828,7 @@ func Accelplan_topology_place(arg1 uintptr, arg2 int64, arg3 int64, arg4 int64, 
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
 	_swig_i_10 := arg11
-	swig_r = (int32)(C._wrap_accelplan_topology_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_84(_swig_i_1), C.swig_type_85(_swig_i_2), C.swig_type_86(_swig_i_3), *(*C.swig_type_87)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_88)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_89)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_85(_swig_i_1), C.swig_type_86(_swig_i_2), C.swig_type_87(_swig_i_3), *(*C.swig_type_88)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_89)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_90)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg5
 	}
@@ -1848,7 +1849,7 @@ func Accelplan_topology_place_uuids(arg1 uintptr, arg2 int64, arg3 []byte, arg4 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_90(_swig_i_1), *(*C.swig_type_91)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_92)(unsafe.Pointer(&_swig_i_3)), *(*C.swig_type_93)(unsafe.Pointer(&_swig_i_4)), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_91(_swig_i_1), *(*C.swig_type_92)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_93)(unsafe.Pointer(&_swig_i_3)), *(*C.swig_type_94)(unsafe.Pointer(&_swig_i_4)), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1871,7 +1872,7 @@ func Accelplan_topology_place_to_json(arg1 uintptr, arg2 int64, arg3 int64, arg4
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_94(_swig_i_1), C.swig_type_95(_swig_i_2), C.swig_voidp(_swig_i_3), *(*C.swig_type_96)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_97)(unsafe.Pointer(&_swig_i_5)), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_95(_swig_i_1), C.swig_type_96(_swig_i_2), C.swig_voidp(_swig_i_3), *(*C.swig_type_97)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_98)(unsafe.Pointer(&_swig_i_5)), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg5
 	}
@@ -1999,7 +2000,7 @@ func Accelplan_plan_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_re
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_106)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_107)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2013,7 +2014,7 @@ func Accelplan_plan_memory_bytes(arg1 uintptr, arg2 int32, arg3 int64, arg4 *int
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.int(_swig_i_1), C.swig_type_107(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.int(_swig_i_1), C.swig_type_108(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2067,7 +2068,7 @@ func Accelplan_recommendation_instance(arg1 uintptr, arg2 int64, arg3 **byte, ar
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_109(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_110(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2077,7 +2078,7 @@ func Accelplan_recommendation_plan(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_110(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_111(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2102,7 +2103,7 @@ func Accelplan_selection_create(arg1 uintptr, arg2 *byte, arg3 []byte, arg4 *uin
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_111)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_112)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -2116,7 +2117,7 @@ func Accelplan_selection_from_physical(arg1 uintptr, arg2 []int64, arg3 []byte, 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_112)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_113)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_113)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_114)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2134,7 +2135,7 @@ func Accelplan_selection_from_text(arg1 *byte, arg2 int64, arg3 int64, arg4 int3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_type_114(_swig_i_1), C.swig_type_115(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_type_115(_swig_i_1), C.swig_type_116(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2146,7 +2147,7 @@ func Accelplan_selection_from_count(arg1 int64, arg2 int64, arg3 int64, arg4 int
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(C.swig_type_116(_swig_i_0), C.swig_type_117(_swig_i_1), C.swig_type_118(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(C.swig_type_117(_swig_i_0), C.swig_type_118(_swig_i_1), C.swig_type_119(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2158,7 +2159,7 @@ func Accelplan_selection_from_ids(arg1 []int64, arg2 int64, arg3 int64, arg4 int
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(*(*C.swig_type_119)(unsafe.Pointer(&_swig_i_0)), C.swig_type_120(_swig_i_1), C.swig_type_121(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(*(*C.swig_type_120)(unsafe.Pointer(&_swig_i_0)), C.swig_type_121(_swig_i_1), C.swig_type_122(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2175,7 +2176,7 @@ func Accelplan_selection_from_trainer(arg1 *byte, arg2 *byte, arg3 int64, arg4 i
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_122(_swig_i_2), C.swig_type_123(_swig_i_3), C.int(_swig_i_4), C.int(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_123(_swig_i_2), C.swig_type_124(_swig_i_3), C.int(_swig_i_4), C.int(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2184,7 +2185,7 @@ func Accelplan_selection_ids(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_r
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_124)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_125)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2196,7 +2197,7 @@ func Accelplan_selection_physical(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_s
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_125)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_126)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2231,7 +2232,7 @@ func Accelplan_selection_variable(arg1 uintptr, arg2 int64, arg3 **byte, arg4 **
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_128(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_129(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2252,7 +2253,7 @@ func Accelplan_selection_free(arg1 uintptr) {
 func Accelplan_visibility_variable(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(C.swig_type_129(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(C.swig_type_130(_swig_i_0)))
 	return swig_r
 }
 
@@ -2312,7 +2313,7 @@ func Accelplan_tensor_element_count(arg1 []int64, arg2 *int64, arg3 *uintptr) (_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(*(*C.swig_type_130)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(*(*C.swig_type_131)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2325,7 +2326,7 @@ func Accelplan_tensor_bytes(arg1 int32, arg2 []int64, arg3 *int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_131)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_132)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2339,7 +2340,7 @@ func Accelplan_tensor_batch_bytes(arg1 int32, arg2 []int64, arg3 int64, arg4 *in
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_132)(unsafe.Pointer(&_swig_i_1)), C.swig_type_133(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_133)(unsafe.Pointer(&_swig_i_1)), C.swig_type_134(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2352,7 +2353,7 @@ func Accelplan_tensor_dims_equal(arg1 []int64, arg2 []int64, arg3 *int32, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(*(*C.swig_type_134)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_135)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(*(*C.swig_type_135)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_136)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2368,7 +2369,7 @@ func Accelplan_tensor_dims_match(arg1 []int64, arg2 []int64, arg3 *int32, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(*(*C.swig_type_136)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_137)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(*(*C.swig_type_137)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_138)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2384,7 +2385,7 @@ func Accelplan_tensor_dims_to_text(arg1 []int64, arg2 int64, arg3 **byte, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(*(*C.swig_type_138)(unsafe.Pointer(&_swig_i_0)), C.swig_type_139(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(*(*C.swig_type_139)(unsafe.Pointer(&_swig_i_0)), C.swig_type_140(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2396,7 +2397,7 @@ func Accelplan_tensor_dims_from_text(arg1 *byte, arg2 []int64, arg3 *uintptr) (_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_140)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_141)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2410,7 +2411,7 @@ func Accelplan_tensor_to_json(arg1 int32, arg2 []int64, arg3 int64, arg4 **byte,
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_141)(unsafe.Pointer(&_swig_i_1)), C.swig_type_142(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_142)(unsafe.Pointer(&_swig_i_1)), C.swig_type_143(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2434,7 +2435,7 @@ func Accelplan_topology_from_buffer(arg1 uintptr, arg2 []byte, arg3 *byte, arg4 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_143)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_144)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2466,7 +2467,7 @@ func Accelplan_topology_repeat(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_144(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_145(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2505,7 +2506,7 @@ func Accelplan_topology_warning(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_146(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_147(_swig_i_1)))
 	return swig_r
 }
 
@@ -2520,7 +2521,7 @@ func Accelplan_topology_machine_name(arg1 uintptr, arg2 int64) (_swig_ret *byte)
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_148(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_149(_swig_i_1)))
 	return swig_r
 }
 
@@ -2528,7 +2529,7 @@ func Accelplan_topology_machine_instance(arg1 uintptr, arg2 int64) (_swig_ret *b
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_149(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_150(_swig_i_1)))
 	return swig_r
 }
 
@@ -2538,7 +2539,7 @@ func Accelplan_topology_machine_devices(arg1 uintptr, arg2 int64, arg3 []int64, 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_150(_swig_i_1), *(*C.swig_type_151)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_151(_swig_i_1), *(*C.swig_type_152)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -2556,7 +2557,7 @@ func Accelplan_topology_device_machine(arg1 uintptr, arg2 int64) (_swig_ret int6
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_154(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_155(_swig_i_1)))
 	return swig_r
 }
 
@@ -2564,7 +2565,7 @@ func Accelplan_topology_device_accelerator(arg1 uintptr, arg2 int64) (_swig_ret 
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_155(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_156(_swig_i_1)))
 	return swig_r
 }
 
@@ -2572,7 +2573,7 @@ func Accelplan_topology_device_uuid(arg1 uintptr, arg2 int64) (_swig_ret *byte) 
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_156(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_157(_swig_i_1)))
 	return swig_r
 }
 
@@ -2580,7 +2581,7 @@ func Accelplan_topology_device_memory_bytes(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_158(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_159(_swig_i_1)))
 	return swig_r
 }
 
@@ -2588,7 +2589,7 @@ func Accelplan_topology_device_usable_bytes(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_160(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_161(_swig_i_1)))
 	return swig_r
 }
 
@@ -2596,7 +2597,7 @@ func Accelplan_topology_device_used_bytes(arg1 uintptr, arg2 int64) (_swig_ret i
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_162(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_163(_swig_i_1)))
 	return swig_r
 }
 
@@ -2604,7 +2605,7 @@ func Accelplan_topology_device_numa(arg1 uintptr, arg2 int64) (_swig_ret int64) 
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_164(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_165(_swig_i_1)))
 	return swig_r
 }
 
@@ -2627,7 +2628,7 @@ func Accelplan_topology_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 *int32, 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_topology_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_165(_swig_i_1), C.swig_type_166(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_topology_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_166(_swig_i_1), C.swig_type_167(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2655,7 +2656,7 @@ func Accelplan_topology_builder_add_buffer(arg1 uintptr, arg2 []byte, arg3 *byte
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_167)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_168)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2687,7 +2688,7 @@ func Accelplan_topology_builder_add_machine(arg1 uintptr, arg2 *byte, arg3 *byte
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_168)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_169)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg4
 	}
@@ -2704,7 +2705,7 @@ func Accelplan_topology_builder_add_device(arg1 uintptr, arg2 int64, arg3 *byte,
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_169(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_170(_swig_i_4), C.swig_type_171(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_170(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_171(_swig_i_4), C.swig_type_172(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2718,7 +2719,7 @@ func Accelplan_topology_builder_add_link(arg1 uintptr, arg2 int64, arg3 int64, a
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_172(_swig_i_1), C.swig_type_173(_swig_i_2), C.swig_type_174(_swig_i_3), C.int(_swig_i_4), C.swig_type_175(_swig_i_5), C.swig_type_176(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_173(_swig_i_1), C.swig_type_174(_swig_i_2), C.swig_type_175(_swig_i_3), C.int(_swig_i_4), C.swig_type_176(_swig_i_5), C.swig_type_177(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2751,7 +2752,7 @@ func Accelplan_triton_config_from_buffer(arg1 []byte, arg2 *byte, arg3 []byte, a
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_177)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_178)(unsafe.Pointer(&_swig_i_2)), C.swig_type_179(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_178)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_179)(unsafe.Pointer(&_swig_i_2)), C.swig_type_180(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2768,7 +2769,7 @@ func Accelplan_triton_config_from_path(arg1 *byte, arg2 []byte, arg3 int64, arg4
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_180)(unsafe.Pointer(&_swig_i_1)), C.swig_type_181(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_181)(unsafe.Pointer(&_swig_i_1)), C.swig_type_182(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2793,7 +2794,7 @@ func Accelplan_triton_config_model_name(arg1 uintptr, arg2 int64) (_swig_ret *by
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_183(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_184(_swig_i_1)))
 	return swig_r
 }
 
@@ -2801,7 +2802,7 @@ func Accelplan_triton_config_max_batch_size(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_185(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_186(_swig_i_1)))
 	return swig_r
 }
 
@@ -2809,7 +2810,7 @@ func Accelplan_triton_config_max_batch_bytes(arg1 uintptr, arg2 int64) (_swig_re
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_187(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_188(_swig_i_1)))
 	return swig_r
 }
 
@@ -2817,7 +2818,7 @@ func Accelplan_triton_config_nice(arg1 uintptr, arg2 int64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_188(_swig_i_1)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_189(_swig_i_1)))
 	return swig_r
 }
 

@@ -624,37 +624,37 @@ int _wrap_accelplan_catalog_instance_accelerator_raw_5999e48fb56e18f7(accelplan_
 }
 
 
-int _wrap_accelplan_catalog_instance_devices_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, int *_swig_go_2, accelplan_error **_swig_go_3) {
+int _wrap_accelplan_catalog_instance_device_count_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, long long *_swig_go_2, accelplan_error **_swig_go_3) {
   accelplan_catalog *arg1 = 0 ;
   char *arg2 = 0 ;
-  int32_t *arg3 = 0 ;
+  int64_t *arg3 = 0 ;
   accelplan_error **arg4 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
   arg1 = (accelplan_catalog *)_swig_go_0; 
   arg2 = (char *)_swig_go_1; 
-  arg3 = (int32_t *)_swig_go_2; 
+  arg3 = (int64_t *)_swig_go_2; 
   arg4 = (accelplan_error **)_swig_go_3; 
   
-  result = accelplan_catalog_instance_devices((accelplan_catalog const *)arg1,(char const *)arg2,arg3,arg4);
+  result = accelplan_catalog_instance_device_count((accelplan_catalog const *)arg1,(char const *)arg2,arg3,arg4);
   _swig_go_result = result; 
   
   return _swig_go_result;
 }
 
 
-int _wrap_accelplan_catalog_instance_cores_per_device_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, int *_swig_go_2, accelplan_error **_swig_go_3) {
+int _wrap_accelplan_catalog_instance_cores_per_device_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, long long *_swig_go_2, accelplan_error **_swig_go_3) {
   accelplan_catalog *arg1 = 0 ;
   char *arg2 = 0 ;
-  int32_t *arg3 = 0 ;
+  int64_t *arg3 = 0 ;
   accelplan_error **arg4 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
   arg1 = (accelplan_catalog *)_swig_go_0; 
   arg2 = (char *)_swig_go_1; 
-  arg3 = (int32_t *)_swig_go_2; 
+  arg3 = (int64_t *)_swig_go_2; 
   arg4 = (accelplan_error **)_swig_go_3; 
   
   result = accelplan_catalog_instance_cores_per_device((accelplan_catalog const *)arg1,(char const *)arg2,arg3,arg4);
@@ -664,17 +664,17 @@ int _wrap_accelplan_catalog_instance_cores_per_device_raw_5999e48fb56e18f7(accel
 }
 
 
-int _wrap_accelplan_catalog_instance_workers_per_device_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, int *_swig_go_2, accelplan_error **_swig_go_3) {
+int _wrap_accelplan_catalog_instance_workers_per_device_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, long long *_swig_go_2, accelplan_error **_swig_go_3) {
   accelplan_catalog *arg1 = 0 ;
   char *arg2 = 0 ;
-  int32_t *arg3 = 0 ;
+  int64_t *arg3 = 0 ;
   accelplan_error **arg4 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
   arg1 = (accelplan_catalog *)_swig_go_0; 
   arg2 = (char *)_swig_go_1; 
-  arg3 = (int32_t *)_swig_go_2; 
+  arg3 = (int64_t *)_swig_go_2; 
   arg4 = (accelplan_error **)_swig_go_3; 
   
   result = accelplan_catalog_instance_workers_per_device((accelplan_catalog const *)arg1,(char const *)arg2,arg3,arg4);
@@ -684,17 +684,17 @@ int _wrap_accelplan_catalog_instance_workers_per_device_raw_5999e48fb56e18f7(acc
 }
 
 
-int _wrap_accelplan_catalog_instance_workers_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, int *_swig_go_2, accelplan_error **_swig_go_3) {
+int _wrap_accelplan_catalog_instance_workers_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, char *_swig_go_1, long long *_swig_go_2, accelplan_error **_swig_go_3) {
   accelplan_catalog *arg1 = 0 ;
   char *arg2 = 0 ;
-  int32_t *arg3 = 0 ;
+  int64_t *arg3 = 0 ;
   accelplan_error **arg4 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
   arg1 = (accelplan_catalog *)_swig_go_0; 
   arg2 = (char *)_swig_go_1; 
-  arg3 = (int32_t *)_swig_go_2; 
+  arg3 = (int64_t *)_swig_go_2; 
   arg4 = (accelplan_error **)_swig_go_3; 
   
   result = accelplan_catalog_instance_workers((accelplan_catalog const *)arg1,(char const *)arg2,arg3,arg4);
@@ -894,12 +894,12 @@ int _wrap_accelplan_catalog_builder_add_accelerator_raw_5999e48fb56e18f7(accelpl
 }
 
 
-int _wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(accelplan_catalog_builder *_swig_go_0, char *_swig_go_1, char *_swig_go_2, char *_swig_go_3, int _swig_go_4, accelplan_error **_swig_go_5) {
+int _wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(accelplan_catalog_builder *_swig_go_0, char *_swig_go_1, char *_swig_go_2, char *_swig_go_3, long long _swig_go_4, accelplan_error **_swig_go_5) {
   accelplan_catalog_builder *arg1 = 0 ;
   char *arg2 = 0 ;
   char *arg3 = 0 ;
   char *arg4 = 0 ;
-  int32_t arg5 ;
+  int64_t arg5 ;
   accelplan_error **arg6 = 0 ;
   accelplan_status result;
   int _swig_go_result;
@@ -908,7 +908,7 @@ int _wrap_accelplan_catalog_builder_add_instance_raw_5999e48fb56e18f7(accelplan_
   arg2 = (char *)_swig_go_1; 
   arg3 = (char *)_swig_go_2; 
   arg4 = (char *)_swig_go_3; 
-  arg5 = (int32_t)_swig_go_4; 
+  arg5 = (int64_t)_swig_go_4; 
   arg6 = (accelplan_error **)_swig_go_5; 
   
   result = accelplan_catalog_builder_add_instance(arg1,(char const *)arg2,(char const *)arg3,(char const *)arg4,arg5,arg6);
@@ -1319,7 +1319,7 @@ int _wrap_accelplan_cluster_set_healthy_raw_5999e48fb56e18f7(accelplan_cluster *
 }
 
 
-int _wrap_accelplan_cluster_free_devices_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, _goslice_ _swig_go_1, accelplan_error **_swig_go_2) {
+int _wrap_accelplan_cluster_available_devices_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, _goslice_ _swig_go_1, accelplan_error **_swig_go_2) {
   accelplan_cluster *arg1 = 0 ;
   int64_t *arg2 = 0 ;
   int64_t arg3 ;
@@ -1336,13 +1336,13 @@ int _wrap_accelplan_cluster_free_devices_raw_5999e48fb56e18f7(accelplan_cluster 
   
   arg5 = (accelplan_error **)_swig_go_2; 
   
-  result = accelplan_cluster_free_devices((accelplan_cluster const *)arg1,arg2,arg3,arg4,arg5);
+  result = accelplan_cluster_available_devices((accelplan_cluster const *)arg1,arg2,arg3,arg4,arg5);
   _swig_go_result = result; 
   return _swig_go_result;
 }
 
 
-int _wrap_accelplan_cluster_free_bytes_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, long long _swig_go_1, long long *_swig_go_2, accelplan_error **_swig_go_3) {
+int _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, long long _swig_go_1, long long *_swig_go_2, accelplan_error **_swig_go_3) {
   accelplan_cluster *arg1 = 0 ;
   int64_t arg2 ;
   int64_t *arg3 = 0 ;
@@ -1355,7 +1355,7 @@ int _wrap_accelplan_cluster_free_bytes_raw_5999e48fb56e18f7(accelplan_cluster *_
   arg3 = (int64_t *)_swig_go_2; 
   arg4 = (accelplan_error **)_swig_go_3; 
   
-  result = accelplan_cluster_free_bytes((accelplan_cluster const *)arg1,arg2,arg3,arg4);
+  result = accelplan_cluster_available_bytes((accelplan_cluster const *)arg1,arg2,arg3,arg4);
   _swig_go_result = result; 
   return _swig_go_result;
 }
@@ -2781,7 +2781,7 @@ void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(accelplan_options *_swig_
 }
 
 
-int _wrap_accelplan_topology_free_devices_raw_5999e48fb56e18f7(accelplan_topology *_swig_go_0, _goslice_ _swig_go_1, accelplan_error **_swig_go_2) {
+int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(accelplan_topology *_swig_go_0, _goslice_ _swig_go_1, accelplan_error **_swig_go_2) {
   accelplan_topology *arg1 = 0 ;
   int64_t *arg2 = 0 ;
   int64_t arg3 ;
@@ -2798,7 +2798,7 @@ int _wrap_accelplan_topology_free_devices_raw_5999e48fb56e18f7(accelplan_topolog
   
   arg5 = (accelplan_error **)_swig_go_2; 
   
-  result = accelplan_topology_free_devices((accelplan_topology const *)arg1,arg2,arg3,arg4,arg5);
+  result = accelplan_topology_available_devices((accelplan_topology const *)arg1,arg2,arg3,arg4,arg5);
   _swig_go_result = result; 
   return _swig_go_result;
 }

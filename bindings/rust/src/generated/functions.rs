@@ -737,23 +737,23 @@ impl Catalog {
     ///
     /// `accelerator`: A name that could mean several cards keeps them all.
     ///
-    /// `least_memory`: Usable on one device, such as "40GiB".
+    /// `min_memory`: Usable on one device, such as "40GiB".
     pub fn filter(
         &self,
         provider: Option<&str>,
         accelerator: Option<&str>,
-        least_memory: Option<&str>,
+        min_memory: Option<&str>,
     ) -> Result<Catalog> {
         let provider = Text::new(provider)?;
         let accelerator = Text::new(accelerator)?;
-        let least_memory = Text::new(least_memory)?;
+        let min_memory = Text::new(min_memory)?;
         let mut out_catalog = ptr::null_mut();
         Error::check(|error| unsafe {
             sys::accelplan_catalog_filter(
                 self.0,
                 provider.as_ptr(),
                 accelerator.as_ptr(),
-                least_memory.as_ptr(),
+                min_memory.as_ptr(),
                 &mut out_catalog,
                 error,
             )
@@ -862,17 +862,17 @@ impl Catalog {
     }
 
     /// How many devices an instance type has.
-    pub fn instance_devices(&self, name: &str) -> Result<i32> {
+    pub fn instance_device_count(&self, name: &str) -> Result<i64> {
         let name = Text::new(Some(name))?;
         let mut out_devices = 0;
         Error::check(|error| unsafe {
-            sys::accelplan_catalog_instance_devices(self.0, name.as_ptr(), &mut out_devices, error)
+            sys::accelplan_catalog_instance_device_count(self.0, name.as_ptr(), &mut out_devices, error)
         })?;
         Ok(out_devices)
     }
 
     /// The physical cores of each device, which is 1 for a GPU; `None` when unknown.
-    pub fn instance_cores_per_device(&self, name: &str) -> Result<Option<i32>> {
+    pub fn instance_cores_per_device(&self, name: &str) -> Result<Option<i64>> {
         let name = Text::new(Some(name))?;
         let mut out_cores = 0;
         Error::check(|error| unsafe {
@@ -882,7 +882,7 @@ impl Catalog {
     }
 
     /// How many processes share each device by default; `None` when unknown.
-    pub fn instance_workers_per_device(&self, name: &str) -> Result<Option<i32>> {
+    pub fn instance_workers_per_device(&self, name: &str) -> Result<Option<i64>> {
         let name = Text::new(Some(name))?;
         let mut out_workers = 0;
         Error::check(|error| unsafe {
@@ -892,7 +892,7 @@ impl Catalog {
     }
 
     /// How many processes fill the instance, as for torchrun's --nproc-per-node; `None` when unknown.
-    pub fn instance_workers(&self, name: &str) -> Result<Option<i32>> {
+    pub fn instance_workers(&self, name: &str) -> Result<Option<i64>> {
         let name = Text::new(Some(name))?;
         let mut out_workers = 0;
         Error::check(|error| unsafe {
@@ -1025,7 +1025,7 @@ impl CatalogBuilder {
     /// Adds an instance type, or changes the one with this id.
     ///
     /// `provider`: Such as "aws".
-    pub fn add_instance(&mut self, id: &str, provider: Option<&str>, accelerator: &str, devices: i32) -> Result<()> {
+    pub fn add_instance(&mut self, id: &str, provider: Option<&str>, accelerator: &str, devices: i64) -> Result<()> {
         let id = Text::new(Some(id))?;
         let provider = Text::new(provider)?;
         let accelerator = Text::new(Some(accelerator))?;
@@ -1246,8 +1246,8 @@ impl Cluster {
 
     /// Claims all of these devices, or none. Fails with reason "duplicate_claim".
     ///
-    /// `bytes`: What to take of each, or `None` to hold each whole.
-    pub fn claim_devices(&self, name: &str, ids: &[i64], bytes: Option<i64>) -> Result<bool> {
+    /// `memory_bytes`: What to take of each, or `None` to hold each whole.
+    pub fn claim_devices(&self, name: &str, ids: &[i64], memory_bytes: Option<i64>) -> Result<bool> {
         let name = Text::new(Some(name))?;
         let mut out_claimed = 0;
         Error::check(|error| unsafe {
@@ -1256,7 +1256,7 @@ impl Cluster {
                 name.as_ptr(),
                 ids.as_ptr(),
                 ids.len() as i64,
-                bytes.unwrap_or(-1),
+                memory_bytes.unwrap_or(-1),
                 &mut out_claimed,
                 error,
             )
@@ -1302,18 +1302,20 @@ impl Cluster {
         Ok(())
     }
 
-    /// The healthy, available devices that nobody holds whole.
-    pub fn free_devices(&self) -> Result<Vec<i64>> {
+    /// The healthy devices that the topology shows as free and that nobody holds whole.
+    pub fn available_devices(&self) -> Result<Vec<i64>> {
         let out_ids = array(0, |items, capacity, length| {
-            Error::check(|error| unsafe { sys::accelplan_cluster_free_devices(self.0, items, capacity, length, error) })
+            Error::check(|error| unsafe {
+                sys::accelplan_cluster_available_devices(self.0, items, capacity, length, error)
+            })
         })?;
         Ok(out_ids)
     }
 
     /// How many more bytes can be claimed on a device, or on the emptiest slice of a card in MIG mode.
-    pub fn free_bytes(&self, device: i64) -> Result<Option<i64>> {
+    pub fn available_bytes(&self, device: i64) -> Result<Option<i64>> {
         let mut out_bytes = 0;
-        Error::check(|error| unsafe { sys::accelplan_cluster_free_bytes(self.0, device, &mut out_bytes, error) })?;
+        Error::check(|error| unsafe { sys::accelplan_cluster_available_bytes(self.0, device, &mut out_bytes, error) })?;
         Ok((out_bytes != -1).then_some(out_bytes))
     }
 
@@ -2639,10 +2641,10 @@ impl Topology {
     }
 
     /// The devices that the topology shows as free: not allocated, and not in a machine that is cordoned or drained.
-    pub fn free_devices(&self) -> Result<Vec<i64>> {
+    pub fn available_devices(&self) -> Result<Vec<i64>> {
         let out_ids = array(0, |items, capacity, length| {
             Error::check(|error| unsafe {
-                sys::accelplan_topology_free_devices(self.0, items, capacity, length, error)
+                sys::accelplan_topology_available_devices(self.0, items, capacity, length, error)
             })
         })?;
         Ok(out_ids)

@@ -484,7 +484,7 @@ pub struct PlaceResult {
     pub schema: String,
     pub placed: bool,
     /// Why nothing was placed, for people.
-    pub reason: Option<String>,
+    pub message: Option<String>,
     /// In ring order. Empty when nothing was placed.
     pub devices: Vec<i64>,
     pub machines: Vec<PlacedMachine>,
@@ -501,7 +501,7 @@ impl FromJson for PlaceResult {
         Some(Self {
             schema: FromJson::from_json(&value["schema"])?,
             placed: FromJson::from_json(&value["placed"])?,
-            reason: FromJson::from_json(&value["reason"])?,
+            message: FromJson::from_json(&value["message"])?,
             devices: FromJson::from_json(&value["devices"])?,
             machines: FromJson::from_json(&value["machines"])?,
             slice: FromJson::from_json(&value["slice"])?,

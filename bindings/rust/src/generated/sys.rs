@@ -77,7 +77,7 @@ extern "C" {
         catalog: *const accelplan_catalog,
         provider: *const ::std::os::raw::c_char,
         accelerator: *const ::std::os::raw::c_char,
-        least_memory: *const ::std::os::raw::c_char,
+        min_memory: *const ::std::os::raw::c_char,
         out_catalog: *mut *mut accelplan_catalog,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
@@ -150,10 +150,10 @@ extern "C" {
     ) -> accelplan_status;
 }
 extern "C" {
-    pub fn accelplan_catalog_instance_devices(
+    pub fn accelplan_catalog_instance_device_count(
         catalog: *const accelplan_catalog,
         name: *const ::std::os::raw::c_char,
-        out_devices: *mut i32,
+        out_devices: *mut i64,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -161,7 +161,7 @@ extern "C" {
     pub fn accelplan_catalog_instance_cores_per_device(
         catalog: *const accelplan_catalog,
         name: *const ::std::os::raw::c_char,
-        out_cores: *mut i32,
+        out_cores: *mut i64,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -169,7 +169,7 @@ extern "C" {
     pub fn accelplan_catalog_instance_workers_per_device(
         catalog: *const accelplan_catalog,
         name: *const ::std::os::raw::c_char,
-        out_workers: *mut i32,
+        out_workers: *mut i64,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -177,7 +177,7 @@ extern "C" {
     pub fn accelplan_catalog_instance_workers(
         catalog: *const accelplan_catalog,
         name: *const ::std::os::raw::c_char,
-        out_workers: *mut i32,
+        out_workers: *mut i64,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -256,7 +256,7 @@ extern "C" {
         id: *const ::std::os::raw::c_char,
         provider: *const ::std::os::raw::c_char,
         accelerator: *const ::std::os::raw::c_char,
-        devices: i32,
+        devices: i64,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -620,7 +620,7 @@ extern "C" {
         name: *const ::std::os::raw::c_char,
         ids: *const i64,
         id_count: i64,
-        bytes: i64,
+        memory_bytes: i64,
         out_claimed: *mut accelplan_bool,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
@@ -662,7 +662,7 @@ extern "C" {
     ) -> accelplan_status;
 }
 extern "C" {
-    pub fn accelplan_cluster_free_devices(
+    pub fn accelplan_cluster_available_devices(
         cluster: *const accelplan_cluster,
         out_ids: *mut i64,
         capacity: i64,
@@ -671,7 +671,7 @@ extern "C" {
     ) -> accelplan_status;
 }
 extern "C" {
-    pub fn accelplan_cluster_free_bytes(
+    pub fn accelplan_cluster_available_bytes(
         cluster: *const accelplan_cluster,
         device: i64,
         out_bytes: *mut i64,
@@ -1220,7 +1220,7 @@ extern "C" {
     pub fn accelplan_options_free(options: *mut accelplan_options);
 }
 extern "C" {
-    pub fn accelplan_topology_free_devices(
+    pub fn accelplan_topology_available_devices(
         topology: *const accelplan_topology,
         out_ids: *mut i64,
         capacity: i64,

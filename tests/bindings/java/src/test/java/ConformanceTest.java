@@ -91,7 +91,7 @@ class ConformanceTest {
         String name = text("name");
         Catalog catalog = given.has("catalog")
             ? Catalog.fromBuffer(text("catalog").getBytes(StandardCharsets.UTF_8)) : Catalog.create();
-        return Map.of("accelerator", catalog.instanceAccelerator(name), "devices", catalog.instanceDevices(name),
+        return Map.of("accelerator", catalog.instanceAccelerator(name), "devices", catalog.instanceDeviceCount(name),
             "workers", catalog.instanceWorkers(name), "usd_per_hour", catalog.instanceUsdPerHour(name),
             "vcpus", catalog.describeInstance(name).vcpus());
       }
@@ -131,9 +131,9 @@ class ConformanceTest {
         Cluster cluster = Cluster.create(Planner.topology(text("on")));
         List<Boolean> claimed = new ArrayList<>();
         for (String name : texts("names")) claimed.add(cluster.claim(name, numbers("counts")[claimed.size()]));
-        int free = cluster.freeDevices().length;
+        int free = cluster.availableDevices().length;
         cluster.release(texts("names").get(0));
-        return Map.of("claimed", claimed, "free", free, "free_after_release", cluster.freeDevices().length);
+        return Map.of("claimed", claimed, "free", free, "free_after_release", cluster.availableDevices().length);
       }
       case "model": {
         Model model = Model.fromName(text("name"));
