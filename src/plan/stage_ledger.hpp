@@ -25,6 +25,15 @@ enum class LedgerLine : uint8_t {
   graphs,
   kv_cache,
   recurrent_states,
+  // Training.
+  gradients,
+  optimizer,
+  saved_activations,
+  logits,
+  working_memory,
+  gathered_layers,
+  allocator_slack,
+  communication,
 };
 
 struct LedgerLineSpec {
@@ -40,6 +49,14 @@ inline constexpr LedgerLineSpec kLedgerLines[] = {
     {"engine's margin", LedgerGroup::runtime, false}, {"other processes", LedgerGroup::runtime, true},
     {"reserve", LedgerGroup::runtime, true},          {"CUDA graphs", LedgerGroup::graphs, false},
     {"KV cache", LedgerGroup::kv_cache, false},       {"recurrent states", LedgerGroup::kv_cache, false},
+    {"gradients", LedgerGroup::gradients, true},
+    {"optimizer state", LedgerGroup::optimizer, true},
+    {"saved activations", LedgerGroup::activations, false},
+    {"logits and loss", LedgerGroup::activations, false},
+    {"working memory", LedgerGroup::activations, false},
+    {"gathered layers", LedgerGroup::activations, false},
+    {"allocator slack", LedgerGroup::activations, false},
+    {"communication buffers", LedgerGroup::runtime, false},
 };
 
 // The bytes on the device with the least room in one pipeline stage.

@@ -7,6 +7,7 @@
 
 #include "plan/stage_ledger.hpp"
 #include "train/job.hpp"
+#include "train/stage_contents.hpp"
 
 namespace accelplan {
 
@@ -38,7 +39,22 @@ class TrainingMemory {
   Peak peak(const TrainingLayout &layout, const RankMemory &device);
 
  private:
+  // A stage that may be the fullest or the busiest.
+  struct Candidate {
+    int64_t stage = 0;
+    StageContents contents;
+  };
+
+  void choose_candidates(const TrainingLayout &layout);
+  // What is left of each candidate's holding once it is sharded.
+  std::span<const Holding> shards_of_candidates(const TrainingLayout &layout);
+
   TrainingJob job_;
+  TrainingLayout prepared_{.tp = 0};
+  std::vector<Candidate> candidates_;
+  size_t busiest_ = 0;
+  std::vector<int64_t> shard_sizes_;  // met so far; `shards_` has a holding for each, for each candidate
+  std::vector<Holding> shards_;
 };
 
 // What the ledger takes for granted about this job, for a plan's "assumes".

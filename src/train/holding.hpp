@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "train/job.hpp"
+
+// What one rank holds of a model's tensors, and of their adapters.
+namespace accelplan {
+
+struct Holding {
+  int64_t parameters = 0, expert_parameters = 0;  // the second is part of the first
+  int64_t trained = 0, trained_experts = 0;
+  int64_t frozen_bytes = 0;
+
+  void add(const Holding &other, int64_t copies = 1);
+};
+
+// After tp and ep, and then divided among `shard` ranks. `block` is null outside the decoder layers.
+Holding hold_tensors(const TrainingJob &job, const TrainingLayout &layout, std::span<const TensorGroup> tensors,
+                     const Block *block, int64_t shard);
+
+// `count` matrices, as the fullest rank has them after tp and ep.
+struct RankTensor {
+  int64_t outputs = 0, inputs = 0, count = 0;
+};
+RankTensor split_tensor(const TrainingLayout &layout, const TensorGroup &tensor, const Block *block);
+
+bool has_adapter(const TrainingJob &job, const TensorGroup &tensor);
+// How a tensor is stored while it is trained or adapted, which may not be as the checkpoint stores it.
+WeightFormat training_format(const TrainingJob &job, const TensorGroup &tensor);
+
+// Of the numbers that the passes compute in.
+constexpr int64_t compute_bytes(const TrainingJob &job) { return job.precision == Precision::fp32 ? 4 : 2; }
+
+}  // namespace accelplan
