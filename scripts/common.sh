@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$root/.tools
-export PATH=$tools/venv/bin:$PATH
+export PATH=$tools/venv/bin:$tools/go/bin:$PATH
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -53,16 +53,14 @@ install_wheel() {
   return "$status"
 }
 
-# need_toolchain go|rust: says what is missing. Debian 12's own packages of both are too old.
-need_toolchain() {
-  local version least tools_needed hint
-  if [[ $1 == go ]]; then
-    version=$(go env GOVERSION 2>/dev/null || true) least=1.24 tools_needed=(gofmt) hint="from go.dev/dl or conda-forge"
-  else
-    version=$(rustc -V 2>/dev/null || true) least=1.77 tools_needed=(cargo cargo-clippy rustfmt) hint="with rustup"
-  fi
-  [[ $version =~ [0-9]+\.[0-9]+ ]] && printf '%s\n' "$least" "${BASH_REMATCH[0]}" | sort -CV &&
-    hash "${tools_needed[@]}" && return
-  say "This needs $1 $least or later, with ${tools_needed[*]}; found ${version:-none}. Install it $hint."
-  return 2
+# apt_install PACKAGE...: as root, or through sudo.
+apt_install() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  say "Installing $*"
+  "${as_root[@]}" apt-get update -qq >&2 &&
+    "${as_root[@]}" apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends --no-remove "$@" >&2
 }
+
+# need_toolchain go|rust
+need_toolchain() { "$root/scripts/toolchain" "$1"; }
