@@ -14,21 +14,6 @@ namespace {
 
 constexpr std::string_view kEnginesFolder = "engines/";
 
-// Takes "0.19", "v0.8.5.post1" and "0.20.0rc1".
-std::optional<EngineVersion> parse_engine_version(std::string_view text) {
-  if (text.starts_with('v')) text.remove_prefix(1);
-  const auto parts = split(text, '.');
-  if (parts.size() < 2) return std::nullopt;
-  EngineVersion version{};
-  for (size_t i = 0; i < std::min(parts.size(), version.size()); ++i) {
-    const auto number =
-        parse_integer(parts[i].substr(0, i == 0 ? text.size() : parts[i].find_first_not_of("0123456789")));
-    if (!number || *number < 0) return std::nullopt;
-    version[i] = *number;
-  }
-  return version;
-}
-
 // A row changes only the keys that it gives.
 void update(Node node, bool &value) { value = node.boolean_or(value); }
 void update(Node node, double &value) { value = node.optional_real().value_or(value); }
@@ -190,6 +175,20 @@ std::vector<EngineProfile> read_profiles() {
 }
 
 }  // namespace
+
+std::optional<EngineVersion> parse_engine_version(std::string_view text) {
+  if (text.starts_with('v')) text.remove_prefix(1);
+  const auto parts = split(text, '.');
+  if (parts.size() < 2) return std::nullopt;
+  EngineVersion version{};
+  for (size_t i = 0; i < std::min(parts.size(), version.size()); ++i) {
+    const auto number =
+        parse_integer(parts[i].substr(0, i == 0 ? text.size() : parts[i].find_first_not_of("0123456789")));
+    if (!number || *number < 0) return std::nullopt;
+    version[i] = *number;
+  }
+  return version;
+}
 
 std::string_view text_named(const NamedTexts &texts, std::string_view name) {
   const auto found = std::ranges::find(texts, name, &NamedTexts::value_type::first);

@@ -116,6 +116,9 @@ struct EngineChoice {
   bool is_older = false, is_newer = false;  // than the releases that the profiles cover
 };
 
+// Takes "0.19", "v0.8.5.post1" and "0.20.0rc1".
+std::optional<EngineVersion> parse_engine_version(std::string_view text);
+
 // From "vllm" or "sglang@0.5.18". A version takes the nearest earlier profile, else the oldest.
 EngineChoice choose_engine(std::string_view spec);
 

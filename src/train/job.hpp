@@ -8,10 +8,13 @@ namespace accelplan {
 
 enum class Framework : uint8_t { fsdp, deepspeed, megatron };
 
+struct FrameworkProfile;
+
 // What is to be trained, with every default settled. It borrows the model.
 struct TrainingJob {
   const Model *model = nullptr;
   Framework framework = Framework::fsdp;
+  const FrameworkProfile *release = nullptr;  // null for the newest
   TrainMethod method = TrainMethod::full;
   int64_t lora_rank = 0;  // on every projection of the decoder layers; 0 for full training
   Precision precision = Precision::bf16_mixed;

@@ -15,8 +15,9 @@ namespace accelplan {
 struct FrameworkChoice {
   Framework framework = Framework::fsdp;
   std::string name, title;
-  std::string version;  // as asked for, or else `profile`
-  std::string profile;  // the release whose source the rules were read from
+  std::string version;                        // as asked for, or else `profile`
+  std::string profile;                        // the release whose source the rules were read from
+  const FrameworkProfile *release = nullptr;  // for TrainingJob
 };
 
 // From "fsdp" or "deepspeed@0.18". Empty when it names no training framework.
@@ -34,6 +35,7 @@ bool accepts_layout(const TrainingJob &job, const TrainingLayout &layout, std::s
 
 // What a search proposes unasked: only what the framework's own settings can switch on, with no change to the script.
 bool proposes_axis(const TrainingJob &job, TrainingAxis axis);
+bool proposes_sequence_parallel(const TrainingJob &job);  // wherever tp is; if not, accepts_layout() refuses it
 std::span<const int64_t> proposed_zero_stages(const TrainingJob &job);      // ascending
 std::span<const Recompute> proposed_recomputation(const TrainingJob &job);  // the least first
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/accelerator.hpp"
 #include "engine/profile.hpp"
 #include "train/job.hpp"
 

@@ -1,0 +1,82 @@
+#include "train/config_file.hpp"
+#include "train/settings_writer.hpp"
+
+namespace accelplan {
+namespace {
+
+// It names no optimizer, so that the script keeps its own, with its learning rate.
+std::string deepspeed_config(const TrainingJob &job, const TrainingLayout &layout) {
+  constexpr std::string_view kZero = "zero_optimization", kOnHost = R"({"device": "cpu", "pin_memory": true})";
+  ConfigFile file;
+  // With other axes DeepSpeed and Accelerate count the replicas differently, and each can work this out.
+  if (layout.dp == layout.ranks()) file.set("", "train_batch_size", layout.global_batch());
+  file.set("", "train_micro_batch_size_per_gpu", layout.micro_batch);
+  file.set("", "gradient_accumulation_steps", layout.micro_batches);
+  if (job.optimizer != Optimizer::adamw) file.set("", "zero_allow_untested_optimizer", true);
+  if (job.offloads_optimizer && job.optimizer != Optimizer::adamw) file.set("", "zero_force_ds_cpu_optimizer", false);
+
+  if (job.precision != Precision::fp32) {
+    file.set(job.precision == Precision::fp16_mixed ? "fp16" : "bf16", "enabled", true);
+  }
+  if (job.precision == Precision::bf16_pure) {
+    file.set("bf16", "bf16_master_weights_and_grads", true);
+    file.set("bf16", "bf16_optimizer_states", true);
+  }
+  file.set(kZero, "stage", layout.zero);
+  if (job.offloads_optimizer) file.set(kZero, "offload_optimizer", kOnHost);
+  if (job.offloads_parameters) file.set(kZero, "offload_param", kOnHost);
+  if (layout.tp > 1 && layout.pp == 1) file.set("tensor_parallel", "autotp_size", layout.tp);
+  if (layout.ep > 1) {
+    file.set("expert_parallel", "enabled", true);
+    file.set("expert_parallel", "autoep_size", layout.ep);
+  }
+  return file.json();
+}
+
+void note_deepspeed_duties(SettingsWriter &out) {
+  const TrainingJob &job = out.job;
+  const TrainingLayout &layout = out.layout;
+  out.note(
+      "Pass the file to deepspeed.initialize(); Accelerate finds it unasked. Trainer needs "
+      "--per_device_train_batch_size {} --gradient_accumulation_steps {} too.",
+      layout.micro_batch, layout.micro_batches);
+  if (layout.recompute == Recompute::full) out.note("Recompute every layer (Trainer: --gradient_checkpointing).");
+  if (job.offloads_activations) {
+    out.note("Run the forward pass under torch.autograd.graph.save_on_cpu(pin_memory=True).");
+  }
+  if (job.offloads_optimizer && job.optimizer == Optimizer::adamw) {
+    out.note("Use DeepSpeedCPUAdam, which Accelerate puts in the place of AdamW.");
+  }
+  if (job.precision == Precision::fp8_mixed) {
+    out.note("DeepSpeed has no FP8 of its own: convert the linear layers with Transformer Engine.");
+  }
+  if (job.compiled) out.note("Call compile() on the engine (Trainer: --torch_compile).");
+  if (layout.pp > 1) {
+    out.note("Make the model a PipelineModule with partition_method=\"uniform\" and stages of {} layers{}.",
+             out.stage_layers(), layout.tp > 1 ? format(", each split {} ways by the script", layout.tp) : "");
+  }
+  if (layout.cp > 1) {
+    out.note("Register UlyssesSPAttentionHF with sequence_parallel_size={}, and pass its mpu to DeepSpeed.", layout.cp);
+  }
+  if (layout.ep > 1 && !starts_with_any(job.model->architecture, profile_of(job).expert_architectures)) {
+    out.note("DeepSpeed has no preset for these experts: describe them under \"expert_parallel\".");
+  }
+}
+
+}  // namespace
+
+void write_deepspeed_settings(SettingsWriter &out) {
+  const Precision precision = out.job.precision;
+  out.settings.file_text = deepspeed_config(out.job, out.layout);
+  out.settings.file_variable = "ACCELERATE_DEEPSPEED_CONFIG_FILE";
+  out.variable("ACCELERATE_USE_DEEPSPEED", true);
+  out.variable("ACCELERATE_MIXED_PRECISION", precision == Precision::fp32         ? "no"
+                                             : precision == Precision::fp16_mixed ? "fp16"
+                                                                                  : "bf16");
+  // Shards the weights as they load.
+  if (out.layout.zero == 3) out.variable("ACCELERATE_DEEPSPEED_ZERO3_INIT", true);
+  note_deepspeed_duties(out);
+  out.note_script_duties();
+}
+
+}  // namespace accelplan
