@@ -71,7 +71,7 @@ int64_t accelplan_model_weight_bytes(const accelplan_model *model) {
 }
 
 int64_t accelplan_model_kv_bytes_per_token(const accelplan_model *model) {
-  return model != nullptr && !model->model->layers.empty() ? kv_bytes_per_token(*model->model) : -1;
+  return model != nullptr && !model->model->is_only_a_size() ? kv_bytes_per_token(*model->model) : -1;
 }
 
 int64_t accelplan_model_max_context(const accelplan_model *model) {

@@ -7,6 +7,7 @@
 #include "options.hpp"
 #include "plan/claim.hpp"
 #include "topology.hpp"
+#include "train/either.hpp"
 
 using namespace accelplan;
 using namespace accelplan::capi;
@@ -31,54 +32,53 @@ accelplan_status accelplan_plan_from_cluster(const accelplan_model *model, const
   });
 }
 
-accelplan_bool accelplan_plan_fits(const accelplan_plan *plan) { return plan != nullptr && plan->value.fits(); }
+accelplan_bool accelplan_plan_fits(const accelplan_plan *plan) { return plan != nullptr && plan->value->fits(); }
 
-accelplan_bool accelplan_plan_tight(const accelplan_plan *plan) { return plan != nullptr && plan->value.is_tight(); }
+accelplan_bool accelplan_plan_tight(const accelplan_plan *plan) { return plan != nullptr && plan->value->is_tight(); }
 
 const char *accelplan_plan_reason(const accelplan_plan *plan) {
-  return plan != nullptr && !plan->value.fits() ? plan->value.reasons.front().code : nullptr;
+  return plan != nullptr && !plan->value->fits() ? plan->value->reasons.front().code : nullptr;
 }
 
 int64_t accelplan_plan_short_bytes(const accelplan_plan *plan) {
-  return plan != nullptr ? std::max<int64_t>(0, -plan->value.slack.bytes) : -1;
+  return plan != nullptr ? std::max<int64_t>(0, -plan->value->slack.bytes) : -1;
 }
 
-int64_t accelplan_plan_tp(const accelplan_plan *plan) { return plan != nullptr ? plan->value.parallel().tp : -1; }
+int64_t accelplan_plan_tp(const accelplan_plan *plan) { return plan != nullptr ? plan->value->axes().tp : -1; }
 
-int64_t accelplan_plan_pp(const accelplan_plan *plan) { return plan != nullptr ? plan->value.parallel().pp : -1; }
+int64_t accelplan_plan_pp(const accelplan_plan *plan) { return plan != nullptr ? plan->value->axes().pp : -1; }
 
-int64_t accelplan_plan_dp(const accelplan_plan *plan) { return plan != nullptr ? plan->value.parallel().dp : -1; }
+int64_t accelplan_plan_dp(const accelplan_plan *plan) { return plan != nullptr ? plan->value->axes().dp : -1; }
 
-int64_t accelplan_plan_cp(const accelplan_plan *plan) { return plan != nullptr ? 1 : -1; }
+int64_t accelplan_plan_cp(const accelplan_plan *plan) { return plan != nullptr ? plan->value->axes().cp : -1; }
 
 accelplan_bool accelplan_plan_expert_parallel(const accelplan_plan *plan) {
-  return plan != nullptr && plan->value.parallel().expert_parallel;
+  return plan != nullptr && plan->value->axes().expert_parallel;
 }
 
-int64_t accelplan_plan_nodes(const accelplan_plan *plan) { return plan != nullptr ? plan->value.mesh.machines : -1; }
+int64_t accelplan_plan_nodes(const accelplan_plan *plan) {
+  return plan != nullptr ? plan->value->allotment().machines : -1;
+}
 
-int64_t accelplan_plan_context(const accelplan_plan *plan) { return plan != nullptr ? plan->value.context : -1; }
+int64_t accelplan_plan_context(const accelplan_plan *plan) { return plan != nullptr ? plan->value->context : -1; }
 
 // These two compute, and the arithmetic can overflow for an absurd model.
 int64_t accelplan_plan_max_context(const accelplan_plan *plan) {
   int64_t context = -1;
-  guarded(nullptr, [&] { context = required(plan, "plan").value.max_context(); });
+  guarded(nullptr, [&] { context = required(plan, "plan").value->max_context(); });
   return context;
 }
 
 double accelplan_plan_max_concurrency(const accelplan_plan *plan) {
   double concurrency = -1;
-  guarded(nullptr, [&] {
-    const Plan &value = required(plan, "plan").value;
-    concurrency = value.concurrency_at(value.context);
-  });
+  guarded(nullptr, [&] { concurrency = required(plan, "plan").value->max_concurrency().value_or(-1); });
   return concurrency;
 }
 
 accelplan_status accelplan_plan_devices(const accelplan_plan *plan, int64_t *out_ids, int64_t capacity,
                                         int64_t *out_count, accelplan_error **out_error) {
   return guarded(out_error, [&] {
-    output_array(required(plan, "plan").value.mesh.placement.devices, out_ids, capacity, out_count);
+    output_array(required(plan, "plan").value->allotment().placement.devices, out_ids, capacity, out_count);
   });
 }
 
@@ -86,8 +86,8 @@ accelplan_status accelplan_plan_memory_bytes(const accelplan_plan *plan, accelpl
                                              int64_t *out_bytes, accelplan_error **out_error) {
   return guarded(out_error, [&] {
     int64_t &bytes = output(out_bytes, "out_bytes");
-    const Plan &value = required(plan, "plan").value;
-    const auto stages = value.mesh.ledger.stages();
+    const Plan &value = *required(plan, "plan").value;
+    const auto stages = value.stages();
     if (stage < -1 || stage >= std::ssize(stages)) {
       fail(Status::invalid_argument, "out_of_range", "stage must be from 0 to {}, or -1, not {}", stages.size() - 1,
            stage);
@@ -106,7 +106,7 @@ accelplan_status accelplan_plan_memory_bytes(const accelplan_plan *plan, accelpl
 accelplan_status accelplan_plan_to_json(const accelplan_plan *plan, char **out_json, accelplan_error **out_error) {
   return guarded(out_error, [&] {
     char *&text = output(out_json, "out_json");
-    const Plan &value = required(plan, "plan").value;
+    const Plan &value = *required(plan, "plan").value;
     text = owned_string(json_result("plan", [&](JsonWriter &json) { write_launchable_plan_fields(json, value); }));
   });
 }
@@ -118,7 +118,7 @@ accelplan_status accelplan_cluster_claim_plan(accelplan_cluster *cluster, const 
                                               accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &claimed = output(out_claimed, "out_claimed");
-    claimed = claim_plan(*required(cluster, "cluster").value, required_text(name, "name"), required(plan, "plan").value,
-                         shared != 0);
+    claimed = claim_plan(*required(cluster, "cluster").value, required_text(name, "name"),
+                         *required(plan, "plan").value, shared != 0);
   });
 }

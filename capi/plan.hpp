@@ -4,5 +4,5 @@
 #include "plan/plan.hpp"
 
 struct accelplan_plan {
-  accelplan::Plan value;
+  std::shared_ptr<const accelplan::Plan> value;
 };

@@ -7,6 +7,7 @@
 #include "options.hpp"
 #include "plan.hpp"
 #include "plan/describe.hpp"
+#include "train/either.hpp"
 
 using namespace accelplan;
 using namespace accelplan::capi;
@@ -33,8 +34,8 @@ accelplan_status accelplan_recommendation_create(const accelplan_model *model, c
                                                  accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &result = output(out_recommendation, "out_recommendation");
-    result = new accelplan_recommendation{
-        recommend(required(model, "model").model, catalog_or_built_in(catalog), options_or_defaults(options))};
+    result = new accelplan_recommendation{make_recommendation(
+        required(model, "model").model, catalog_or_built_in(catalog), options_or_defaults(options))};
   });
 }
 

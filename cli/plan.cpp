@@ -10,7 +10,8 @@ namespace cli {
 namespace {
 
 std::vector<Flag> plan_flags() {
-  return concatenated({model_flags(), hardware_flags(), option_flags({"plan", "serving", "hardware"}), {kHtmlFlag}});
+  return concatenated(
+      {model_flags(), hardware_flags(), option_flags({"plan", "serving", "training", "hardware"}), {kHtmlFlag}});
 }
 
 int run_plan(const Arguments &arguments) {

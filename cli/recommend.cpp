@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kChoicesShown = 12;
 
 std::vector<Flag> recommend_flags() {
-  std::vector<Flag> flags =
-      concatenated({model_flags(), {kCatalogFlag}, option_flags({"recommend", "plan", "serving", "hardware"})});
+  std::vector<Flag> flags = concatenated(
+      {model_flags(), {kCatalogFlag}, option_flags({"recommend", "plan", "serving", "training", "hardware"})});
   std::erase_if(flags, [](const Flag &flag) { return flag.name == "devices" || flag.name == "env"; });
   flags.push_back({"all", "", "List every choice, not only the cheapest of each kind"});
   flags.push_back(kHtmlFlag);

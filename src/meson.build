@@ -1,7 +1,7 @@
 # A folder may include only those before it.
 folders = [
   'base', 'options', 'tensor', 'catalog', 'mesh', 'topology', 'select', 'triton', 'model', 'place', 'engine', 'plan',
-  'train', 'launch',
+  'serve', 'train', 'launch',
 ]
 
 core_include = include_directories('.')

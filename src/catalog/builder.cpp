@@ -221,17 +221,21 @@ std::shared_ptr<const Catalog> CatalogBuilder::build() const {
   return std::make_shared<const Catalog>(std::move(contents));
 }
 
+void check_provider(const Catalog &catalog, std::string_view provider) {
+  std::set<std::string_view> providers;
+  for (const Instance &instance : catalog.instances()) {
+    if (equal_ignoring_case(instance.provider, provider)) return;
+    if (!instance.provider.empty()) providers.insert(instance.provider);
+  }
+  fail(Status::not_found, "unknown_provider", "no provider is called {}; there are {}", quote(provider),
+       providers.empty() ? "none" : join(providers, ", "));
+}
+
 std::shared_ptr<const Catalog> filter_catalog(const Catalog &catalog, const CatalogFilter &filter) {
   const auto is_provider = [&](const Instance &instance) {
     return filter.provider.empty() || equal_ignoring_case(instance.provider, filter.provider);
   };
-  if (!filter.provider.empty() && std::ranges::none_of(catalog.instances(), is_provider)) {
-    std::set<std::string_view> providers;
-    for (const Instance &instance : catalog.instances()) providers.insert(instance.provider);
-    providers.erase("");
-    fail(Status::not_found, "unknown_provider", "no provider is called {}; there are {}", quote(filter.provider),
-         providers.empty() ? "none" : join(providers, ", "));
-  }
+  if (!filter.provider.empty()) check_provider(catalog, filter.provider);
   // In a filter, a name that could mean several cards means all of them.
   auto wanted = catalog.accelerators_named(filter.accelerator);
   if (!filter.accelerator.empty() && wanted.empty()) catalog.accelerator(filter.accelerator);

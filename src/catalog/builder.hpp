@@ -65,4 +65,7 @@ struct CatalogFilter {
 // The instances that pass, and the accelerators that pass: with a provider, only those that it rents.
 std::shared_ptr<const Catalog> filter_catalog(const Catalog &catalog, const CatalogFilter &filter);
 
+// Throws unless some instance is this provider's.
+void check_provider(const Catalog &catalog, std::string_view provider);
+
 }  // namespace accelplan

@@ -69,7 +69,7 @@ bool accepts_tp(const Workload &workload, int64_t tp, std::string *why) {
   if (!workload.requantized() && std::ranges::count(workload.engine().unsplit_checkpoints, model.quantization) > 0) {
     return refuse_mesh(why, "a {} checkpoint loads at tp 1 only", model.quantization);
   }
-  if (model.layers.empty() && !std::has_single_bit(static_cast<uint64_t>(tp))) {
+  if (model.is_only_a_size() && !std::has_single_bit(static_cast<uint64_t>(tp))) {
     return refuse_mesh(why, "a model known only by its size is planned at powers of two, not tp {}", tp);
   }
   return std::ranges::all_of(model.blocks,

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "plan/describe.hpp"
-#include "plan/stages.hpp"
 #include "select/visibility.hpp"
+#include "serve/stages.hpp"
 
 namespace accelplan {
 namespace {
@@ -60,7 +60,7 @@ std::string yarn_override(const Workload &workload) {
 }
 
 // Only what differs from the engine's own choice, except where that choice is a formula that releases keep changing.
-void add_tuning(EngineCommand &command, const Plan &plan, const Workload &workload) {
+void add_tuning(EngineCommand &command, const ServingPlan &plan, const Workload &workload) {
   const auto stages = plan.mesh.ledger.stages();
   const RankMemory &memory = stages.front().memory;
   const Tuning &tuning = plan.mesh.ledger.tuning();
@@ -77,7 +77,7 @@ void add_tuning(EngineCommand &command, const Plan &plan, const Workload &worklo
   if (workload.is_eager()) command.add("eager");
 }
 
-EngineCommand command_for_every_machine(const Plan &plan, const Workload &workload) {
+EngineCommand command_for_every_machine(const ServingPlan &plan, const Workload &workload) {
   const Parallel &parallel = plan.parallel();
   const Options &options = workload.options();
   EngineCommand command(workload.engine());
@@ -99,7 +99,7 @@ EngineCommand command_for_every_machine(const Plan &plan, const Workload &worklo
 }
 
 // Nothing when the process takes the whole machine in its own order.
-NamedTexts device_variables(const Plan &plan, std::span<const int64_t> ranks) {
+NamedTexts device_variables(const ServingPlan &plan, std::span<const int64_t> ranks) {
   const Topology &topology = plan.topology();
   std::vector<int64_t> devices(ranks.begin(), ranks.end());
   devices.erase(std::unique(devices.begin(), devices.end()), devices.end());
@@ -121,7 +121,7 @@ NamedTexts device_variables(const Plan &plan, std::span<const int64_t> ranks) {
   return variables;
 }
 
-NamedTexts machine_variables(const Plan &plan, const Workload &workload, std::span<const int64_t> devices) {
+NamedTexts machine_variables(const ServingPlan &plan, const Workload &workload, std::span<const int64_t> devices) {
   NamedTexts variables = device_variables(plan, devices);
   const EngineProfile &engine = workload.engine();
   if (const auto layers = uneven_stage_layers(plan.mesh.ledger, workload); !layers.empty()) {
@@ -134,7 +134,7 @@ NamedTexts machine_variables(const Plan &plan, const Workload &workload, std::sp
 
 }  // namespace
 
-std::vector<Process> serving_processes(const Plan &plan) {
+std::vector<Process> serving_processes(const ServingPlan &plan) {
   if (!plan.fits()) return {};
   const Workload workload = plan.workload();
   const EngineProfile &engine = workload.engine();
@@ -169,7 +169,10 @@ std::vector<Process> serving_processes(const Plan &plan) {
 
 void write_launchable_plan_fields(JsonWriter &json, const Plan &plan) {
   write_plan_fields(json, plan);
-  json.key("processes").array(serving_processes(plan), [&](const Process &process) { write_process(json, process); });
+  const auto *serving = dynamic_cast<const ServingPlan *>(&plan);
+  json.key("processes")
+      .array(serving != nullptr ? serving_processes(*serving) : std::vector<Process>(),
+             [&](const Process &process) { write_process(json, process); });
 }
 
 }  // namespace accelplan

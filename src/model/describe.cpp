@@ -38,7 +38,7 @@ void write_model_fields(JsonWriter &json, const Model &model) {
   json.key("quantization").value_or_null(model.quantization);
   json.field("parameters", model.parameters).field("active_parameters", model.active_parameters);
   json.field("weight_bytes", model.weight_bytes);
-  json.field("kv_bytes_per_token", model.layers.empty() ? std::nullopt : std::optional(kv_bytes_per_token(model)));
+  json.field("kv_bytes_per_token", model.is_only_a_size() ? std::nullopt : std::optional(kv_bytes_per_token(model)));
   json.field("layers", unless_zero(std::ssize(model.layers))).field("max_context", model.max_context);
   write_model_caches(json.key("caches"), model);
   json.field("exact", model.exact).field("assumptions", model.assumptions);

@@ -105,6 +105,9 @@ struct Model {
   std::vector<std::string> assumptions;  // why it is not exact, and what the checkpoint holds that is not counted
 
   int64_t parameters = 0, active_parameters = 0, weight_bytes = 0;
+
+  // Nothing is known of its layers, as for "7.5B".
+  bool is_only_a_size() const { return layers.empty(); }
 };
 
 constexpr int64_t bytes_of(ModelDtype dtype) { return dtype == ModelDtype::float32 ? 4 : 2; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/suggest.hpp"
@@ -83,18 +84,16 @@ bool is_set(const std::optional<T> &value) {
 bool is_set(const std::vector<std::string> &items) { return !items.empty(); }
 
 template <typename T>
-void write_value(JsonWriter &json, const OptionSpec &spec, const std::optional<T> &value) {
+std::string text_of(const OptionSpec &spec, const std::optional<T> &value) {
   if constexpr (std::is_enum_v<T>) {
-    json.value(name_of(*value));
+    return std::string(name_of(*value));
   } else if constexpr (std::is_same_v<T, int64_t>) {
-    json.value(spec.type == OptionType::size ? size_text(*value) : format("{}", *value));
+    return spec.type == OptionType::size ? size_text(*value) : format("{}", *value);
   } else {
-    json.value(format("{}", *value));
+    return format("{}", *value);
   }
 }
-void write_value(JsonWriter &json, const OptionSpec & /*spec*/, const std::vector<std::string> &items) {
-  json.value(items);
-}
+std::string text_of(const OptionSpec & /*spec*/, const std::vector<std::string> &items) { return join(items, ","); }
 
 }  // namespace
 
@@ -110,6 +109,22 @@ void set_option(Options &options, std::string_view name, std::string_view text) 
   });
 }
 
+bool clear_option(Options &options, std::string_view name) {
+  bool was_set = false;
+  for_each_option(options, [&](const OptionSpec &spec, auto &value) {
+    if (spec.name == name) was_set = is_set(std::exchange(value, {}));
+  });
+  return was_set;
+}
+
+std::optional<std::string> option_text(const Options &options, std::string_view name) {
+  std::optional<std::string> text;
+  for_each_option(options, [&](const OptionSpec &spec, const auto &value) {
+    if (spec.name == name && is_set(value)) text = text_of(spec, value);
+  });
+  return text;
+}
+
 void refuse_scope(const Options &options, OptionScope scope, std::string_view when) {
   for_each_option(options, [&](const OptionSpec &spec, const auto &value) {
     if (spec.scope == scope && is_set(value)) {
@@ -120,7 +135,7 @@ void refuse_scope(const Options &options, OptionScope scope, std::string_view wh
 
 void write_option_fields(JsonWriter &json, const Options &options, std::initializer_list<OptionScope> scopes) {
   for_each_option(options, [&](const OptionSpec &spec, const auto &value) {
-    if (is_set(value) && std::ranges::count(scopes, spec.scope) > 0) write_value(json.key(spec.name), spec, value);
+    if (is_set(value) && std::ranges::count(scopes, spec.scope) > 0) json.field(spec.name, text_of(spec, value));
   });
 }
 

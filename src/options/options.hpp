@@ -12,6 +12,12 @@ namespace accelplan {
 // Sets an option from the text of its flag. A list option gains an item. On an error nothing changes.
 void set_option(Options &options, std::string_view name, std::string_view text);
 
+// False when it was not set.
+bool clear_option(Options &options, std::string_view name);
+
+// As set_option() takes it back, a list's items being joined by commas. Empty when it is not set.
+std::optional<std::string> option_text(const Options &options, std::string_view name);
+
 // Refuses any option of `scope` that is set, with "<name> does not apply <when>".
 void refuse_scope(const Options &options, OptionScope scope, std::string_view when);
 

@@ -1,30 +1,9 @@
 #include "plan/describe.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "base/checked.hpp"
 #include "model/describe.hpp"
-#include "plan/notes.hpp"
-#include "plan/remedies.hpp"
-#include "plan/speed.hpp"
 
 namespace accelplan {
 namespace {
-
-constexpr std::string_view kContextSourceNames[] = {"given", "model", "shortened", "assumed"};
-
-double rounded(double value, double scale) { return std::round(value * scale) / scale; }
-
-std::optional<Speed> speed_of(const Plan &plan) {
-  return plan.fits() ? estimate_speed(plan.workload(), plan.mesh.ledger, plan.mesh.placement, plan.context)
-                     : std::nullopt;
-}
-
-std::optional<double> price_of(const Plan &plan) {
-  const auto price = plan.usd_per_hour();
-  return price ? std::optional(rounded(*price, 1e6)) : std::nullopt;
-}
 
 void write_flags(JsonWriter &json, const NamedTexts &flags) {
   json.object([&] {
@@ -39,7 +18,7 @@ void write_verdict(JsonWriter &json, const Plan &plan) {
       json.field("code", reason.code).field("message", reason.message).field("short_bytes", reason.short_bytes);
     });
   });
-  json.key("remedies").array(find_remedies(plan), [&](const Remedy &remedy) {
+  json.key("remedies").array(plan.remedies(), [&](const Remedy &remedy) {
     json.object([&] {
       json.field("message", remedy.message);
       write_flags(json.key("options"), remedy.options);
@@ -49,17 +28,18 @@ void write_verdict(JsonWriter &json, const Plan &plan) {
   });
 }
 
-void write_parallel(JsonWriter &json, const Parallel &parallel) {
+void write_parallel(JsonWriter &json, const MeshAxes &parallel) {
   json.key("parallel").object([&] {
-    json.field("tp", parallel.tp).field("pp", parallel.pp).field("dp", parallel.dp).field("cp", 1);
-    json.field("expert_parallel", parallel.expert_parallel);
+    json.field("tp", parallel.tp).field("pp", parallel.pp).field("dp", parallel.dp).field("cp", parallel.cp);
+    json.field("ep", parallel.ep).field("expert_parallel", parallel.expert_parallel);
   });
 }
 
 void write_ranks(JsonWriter &json, const Plan &plan) {
   const Topology &topology = plan.topology();
+  const auto slice = plan.allotment().slice;
   int64_t rank = 0;
-  json.key("ranks").array(plan.mesh.placement.devices, [&](int64_t id) {
+  json.key("ranks").array(plan.allotment().placement.devices, [&](int64_t id) {
     const int64_t machine_index = topology.machine_of(id), index = id - topology.first_device(machine_index);
     const Machine &machine = topology.machines()[static_cast<size_t>(machine_index)];
     const Device &device = topology.device(id);
@@ -69,8 +49,7 @@ void write_ranks(JsonWriter &json, const Plan &plan) {
       json.key("uuid").value_or_null(topology.uuid(id));
       json.field("stage", plan.stage_of(rank++));
       json.field("instance", machine.instance != nullptr ? machine.instance->id.c_str() : nullptr);
-      json.field("slice",
-                 plan.mesh.slice ? device.slices[static_cast<size_t>(*plan.mesh.slice)].profile.c_str() : nullptr);
+      json.field("slice", slice ? device.slices[static_cast<size_t>(*slice)].profile.c_str() : nullptr);
     });
   });
 }
@@ -98,25 +77,6 @@ void write_stage(JsonWriter &json, const StageLedger &stage) {
   });
 }
 
-void write_serving(JsonWriter &json, const Plan &plan) {
-  const double concurrency = plan.concurrency_at(plan.context);
-  const int64_t longest = context_limit(*plan.request.model, plan.request.options).value_or(plan.context);
-  json.key("serving").object([&] {
-    json.field("context", plan.context)
-        .field("context_source", kContextSourceNames[static_cast<size_t>(plan.context_source)]);
-    json.field("kv_tokens", checked_integer(concurrency * static_cast<double>(plan.context)));
-    json.field("max_context", plan.max_context()).field("max_concurrency", std::floor(concurrency * 1000) / 1000);
-    json.field("kv_needed_bytes", plan.mesh.ledger.needed_bytes(plan.slack.stage, plan.context));
-    json.key("capacity").array([&] {
-      for (int64_t context = 1024; context / 2 < longest; context *= 2) {
-        const int64_t length = std::min(context, longest);
-        json.object(
-            [&] { json.field("context", length).field("max_concurrency", rounded(plan.concurrency_at(length), 100)); });
-      }
-    });
-  });
-}
-
 void write_speed(JsonWriter &json, const std::optional<Speed> &speed) {
   json.key("speed");
   if (!speed) {
@@ -128,33 +88,43 @@ void write_speed(JsonWriter &json, const std::optional<Speed> &speed) {
     json.field("total_tokens_per_s", rounded(speed->total_tokens_per_s, 100));
     json.field("peak_tokens_per_s", rounded(speed->peak_tokens_per_s, 100));
     json.field("prompt_tokens", speed->prompt_tokens);
-    json.field("first_token_s",
-               speed->first_token_s ? std::optional(rounded(*speed->first_token_s, 1e4)) : std::nullopt);
+    json.field("first_token_s", rounded(speed->first_token_s, 1e4));
     json.field("decode_median_error", speed->decode_median_error);
+    json.field("step_s", rounded(speed->step_s, 1e4)).field("step_median_error", speed->step_median_error);
+    json.field("mfu", rounded(speed->mfu, 1e3));
+  });
+}
+
+void write_options(JsonWriter &json, const Plan &plan) {
+  json.key("options").object([&] {
+    write_option_fields(json, plan.resolved_options(),
+                        {OptionScope::plan, OptionScope::serving, OptionScope::training});
   });
 }
 
 void write_alternative(JsonWriter &json, const Alternative &alternative) {
+  const Plan &plan = *alternative.plan;
   json.object([&] {
     json.field("purpose", alternative.purpose);
-    write_parallel(json, alternative.plan.parallel());
-    json.field("max_concurrency", rounded(alternative.plan.concurrency_at(alternative.plan.context), 100));
-    write_speed(json, speed_of(alternative.plan));
-    json.field("usd_per_hour", price_of(alternative.plan));
+    write_options(json, plan);
+    write_parallel(json, plan.axes());
+    json.field("max_concurrency", rounded(plan.max_concurrency(), 100));
+    write_speed(json, plan.speed());
+    json.field("usd_per_hour", rounded(plan.usd_per_hour(), 1e6));
   });
 }
 
 void write_choice_prices(JsonWriter &json, const Plan &plan) {
   const Instance *instance = plan.topology().machines().front().instance;
-  const auto price = price_of(plan);
-  const auto speed = speed_of(plan);
-  const auto per_million = [&](double Speed::*rate) {
-    return price && speed ? std::optional(rounded(*price / (*speed.*rate * 3600) * 1e6, 1e4)) : std::nullopt;
+  const auto price = rounded(plan.usd_per_hour(), 1e6);
+  const auto speed = plan.speed();
+  const auto per_million = [&](std::optional<double> rate) {
+    return price && rate ? std::optional(rounded(*price / (*rate * 3600) * 1e6, 1e4)) : std::nullopt;
   };
   json.key("provider").value_or_null(instance != nullptr ? instance->provider : "");
   json.field("usd_per_hour", price);
-  json.field("usd_per_million_tokens", per_million(&Speed::total_tokens_per_s));
-  json.field("usd_per_million_tokens_at_peak", per_million(&Speed::peak_tokens_per_s));
+  json.field("usd_per_million_tokens", per_million(speed ? std::optional(speed->total_tokens_per_s) : std::nullopt));
+  json.field("usd_per_million_tokens_at_peak", per_million(speed ? speed->peak_tokens_per_s : std::nullopt));
   json.key("price_region").value_or_null(price ? instance->price_region : "");
   json.key("price_date").value_or_null(price ? instance->price_date : "");
 }
@@ -162,30 +132,29 @@ void write_choice_prices(JsonWriter &json, const Plan &plan) {
 }  // namespace
 
 void write_plan_fields(JsonWriter &json, const Plan &plan) {
-  const EngineProfile &engine = *plan.engine.profile;
+  const EngineLabel engine = plan.engine_label();
   write_verdict(json, plan);
   json.key("model").object([&] { write_model_fields(json, *plan.request.model); });
-  json.key("options").object(
-      [&] { write_option_fields(json, plan.resolved_options(), {OptionScope::plan, OptionScope::serving}); });
+  write_options(json, plan);
   json.key("engine").object([&] {
-    json.field("name", engine.name).field("title", engine.title).field("version", plan.engine.version);
-    json.field("profile", engine.since).field("fitted_on", engine.fitted_on);
+    json.field("name", engine.name).field("title", engine.title).field("version", engine.version);
+    json.field("profile", engine.profile).field("fitted_on", engine.fitted_on);
   });
-  write_parallel(json, plan.parallel());
-  json.field("nodes", plan.mesh.machines).field("hardware_devices", plan.topology().device_count());
-  json.field("devices", plan.mesh.placement.devices);
+  write_parallel(json, plan.axes());
+  json.field("nodes", plan.allotment().machines).field("hardware_devices", plan.topology().device_count());
+  json.field("devices", plan.allotment().placement.devices);
   write_ranks(json, plan);
   write_stage(json.key("memory"), plan.tightest_stage());
-  json.key("stages").array(plan.mesh.ledger.stages(), [&](const StageLedger &stage) { write_stage(json, stage); });
-  json.field("spare_bytes", plan.slack.bytes).field("error_bytes", plan.mesh.ledger.error_bytes());
-  json.field("assumes", plan_assumptions(plan));
-  write_serving(json, plan);
-  write_speed(json, speed_of(plan));
-  json.field("usd_per_hour", price_of(plan));
+  json.key("stages").array(plan.stages(), [&](const StageLedger &stage) { write_stage(json, stage); });
+  json.field("spare_bytes", plan.slack.bytes).field("error_bytes", plan.error_bytes());
+  json.field("assumes", plan.assumptions());
+  plan.write_workload(json);
+  write_speed(json, plan.speed());
+  json.field("usd_per_hour", rounded(plan.usd_per_hour(), 1e6));
   json.key("alternatives").array(plan_alternatives(plan), [&](const Alternative &other) {
     write_alternative(json, other);
   });
-  json.field("warnings", plan_warnings(plan));
+  json.field("warnings", plan.warnings());
 }
 
 void write_recommendation_fields(JsonWriter &json, const Recommendation &recommendation,
@@ -194,9 +163,9 @@ void write_recommendation_fields(JsonWriter &json, const Recommendation &recomme
   json.field("context", recommendation.context);
   json.key("choices").array(recommendation.choices, [&](const RentalChoice &choice) {
     json.object([&] {
-      json.field("instance", choice.hardware).field("nodes", choice.plan.mesh.machines);
-      write_choice_prices(json, choice.plan);
-      json.key("plan").object([&] { write_plan(json.field("schema", "accelplan.plan/1"), choice.plan); });
+      json.field("instance", choice.hardware).field("nodes", choice.plan->allotment().machines);
+      write_choice_prices(json, *choice.plan);
+      json.key("plan").object([&] { write_plan(json.field("schema", "accelplan.plan/1"), *choice.plan); });
     });
   });
   json.key("skipped").array(recommendation.skipped, [&](const SkippedHardware &skipped) {

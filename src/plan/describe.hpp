@@ -1,10 +1,17 @@
 #pragma once
 
+#include <cmath>
+
 #include "base/json_writer.hpp"
 #include "plan/plan.hpp"
 #include "plan/recommend.hpp"
 
 namespace accelplan {
+
+inline double rounded(double value, double scale) { return std::round(value * scale) / scale; }
+inline std::optional<double> rounded(std::optional<double> value, double scale) {
+  return value ? std::optional(rounded(*value, scale)) : std::nullopt;
+}
 
 // The members of data/schemas/plan.json, except the processes, which src/launch adds.
 void write_plan_fields(JsonWriter &json, const Plan &plan);

@@ -1,7 +1,8 @@
 #include "plan/hardware.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <bit>
+#include <numeric>
 
 #include "base/checked.hpp"
 #include "base/limits.hpp"
@@ -12,7 +13,6 @@
 namespace accelplan {
 namespace {
 
-constexpr int64_t kMostAutomaticNodes = 128;
 // Each pool is searched apart, so a cluster whose every device differs is sampled at this many sizes.
 constexpr size_t kMostPoolsPerVendor = 8;
 
@@ -118,9 +118,7 @@ std::vector<DevicePool> make_pools(const Topology &topology, std::vector<UsableD
   return pools;
 }
 
-// Cards that cannot run the model are left out, unless there is no other kind.
-void keep_supported(std::vector<UsableDevice> &devices, const Model &model, const EngineProfile &engine,
-                    const Options &options) {
+void keep_supported(std::vector<UsableDevice> &devices, const std::function<bool(const Accelerator *)> &can_run) {
   const auto differ = [](const UsableDevice &a, const UsableDevice &b) {
     return a.memory.accelerator != b.memory.accelerator;
   };
@@ -130,9 +128,7 @@ void keep_supported(std::vector<UsableDevice> &devices, const Model &model, cons
     if (std::ranges::count(kinds, device.memory.accelerator) == 0) kinds.push_back(device.memory.accelerator);
   }
 
-  std::erase_if(kinds, [&](const Accelerator *kind) {
-    return !Workload(model, engine, options, kind).unsupported_on(kind).empty();
-  });
+  std::erase_if(kinds, std::not_fn(can_run));
   if (kinds.empty()) return;
   std::erase_if(devices,
                 [&](const UsableDevice &device) { return std::ranges::count(kinds, device.memory.accelerator) == 0; });
@@ -175,11 +171,6 @@ std::vector<FreeDevice> selected_free_devices(const Topology &topology, const st
        "the memory of these devices is unknown; merge in a view that names the cards, or set device-memory");
 }
 
-// Within one machine, so that a stage's cards are alike and small cards get few layers.
-void order_by_memory(const DevicePool &pool, std::vector<int64_t> &devices) {
-  std::ranges::stable_sort(devices, std::greater(), [&](int64_t id) { return pool.memory_of(id).total_bytes; });
-}
-
 }  // namespace
 
 int64_t DevicePool::rank_count() const { return std::ssize(ids) * workers * copies; }
@@ -202,7 +193,7 @@ const RankMemory &DevicePool::memory_of(int64_t id) const {
 }
 
 Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::vector<FreeDevice> *free,
-                         const Model &model, const EngineProfile &engine, const Options &options) {
+                         const Options &options, const std::function<bool(const Accelerator *)> &can_run) {
   if (free != nullptr && (options.nodes || options.device_memory)) {
     fail(Status::invalid_argument, "inapplicable_option", "nodes and device-memory do not apply to a cluster");
   }
@@ -224,7 +215,7 @@ Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::ve
     hardware.warnings.push_back(
         format("devices of unknown memory are left out: {}", available.size() - devices.size()));
   }
-  keep_supported(devices, model, engine, options);
+  keep_supported(devices, can_run);
 
   hardware.pools = make_pools(*topology, std::move(devices));
   for (DevicePool &pool : hardware.pools) {
@@ -235,7 +226,7 @@ Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::ve
   return hardware;
 }
 
-RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, const Parallel &parallel,
+RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, std::span<const int64_t> axes,
                           int64_t machines) {
   RankPlacement placement{hardware.topology};
   std::span<const int64_t> candidates = pool.ids;
@@ -248,17 +239,20 @@ RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, cons
     candidates = repeated_ids;
   }
   if (pool.workers == 1) {
-    const int64_t axes[] = {parallel.tp, parallel.pp, parallel.dp};
     placement.devices = place_mesh(*placement.topology, candidates, axes);
-    if (!pool.memory.empty() && machines == 1 && parallel.pp > 1) order_by_memory(pool, placement.devices);
     return placement;
   }
-  const int64_t chips[] = {ceil_div(parallel.ranks(), pool.workers)};
+  const int64_t ranks = std::reduce(axes.begin(), axes.end(), int64_t{1}, std::multiplies());
+  const int64_t chips[] = {ceil_div(ranks, pool.workers)};
   for (const int64_t chip : place_mesh(*placement.topology, candidates, chips)) {
-    placement.devices.insert(placement.devices.end(), static_cast<size_t>(std::min(pool.workers, parallel.ranks())),
-                             chip);
+    placement.devices.insert(placement.devices.end(), static_cast<size_t>(std::min(pool.workers, ranks)), chip);
   }
   return placement;
+}
+
+int64_t next_multiple(int64_t multiple, int64_t most) {
+  const int64_t step = std::max<int64_t>(1, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(multiple))) / 32);
+  return multiple < most ? std::min(multiple + step, most) : most + 1;
 }
 
 }  // namespace accelplan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +12,8 @@
 
 // The devices that a plan may use.
 namespace accelplan {
+
+inline constexpr int64_t kMostAutomaticNodes = 128;
 
 // What one worker has: a device, a MIG slice, or one core's share of a chip.
 struct RankMemory {
@@ -49,9 +52,10 @@ struct Hardware {
   std::vector<std::string> warnings;
 };
 
-// Applies the options of scope "hardware". `free` replaces the topology's own account of what is free.
+// Applies the options of scope "hardware". `free` replaces the topology's own account of what is free. Cards that fail
+// `can_run` are left out, unless there is no other kind.
 Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::vector<FreeDevice> *free,
-                         const Model &model, const EngineProfile &engine, const Options &options);
+                         const Options &options, const std::function<bool(const Accelerator *)> &can_run);
 
 // Where a mesh's ranks run.
 struct RankPlacement {
@@ -59,6 +63,12 @@ struct RankPlacement {
   std::vector<int64_t> devices;  // one for each rank; empty when the mesh cannot be placed
 };
 
-RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, const Parallel &parallel, int64_t machines);
+// `axes` are the mesh's sizes, from the one that varies fastest.
+RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, std::span<const int64_t> axes,
+                          int64_t machines);
+
+// Steps through every count to 64, then 32 to each doubling, then `most`: a large cluster costs a search little more
+// than a small one.
+int64_t next_multiple(int64_t multiple, int64_t most);
 
 }  // namespace accelplan

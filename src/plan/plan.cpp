@@ -1,268 +1,128 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
-#include <bit>
 
-#include "base/checked.hpp"
 #include "base/units.hpp"
-#include "engine/mesh_rules.hpp"
+#include "engine/defaults.hpp"
 
 namespace accelplan {
-namespace {
 
-constexpr int64_t kLongestContext = int64_t{1} << 30;
-constexpr int64_t kShortestUsefulContext = 256;
-
-void check_serving_options(const Options &options, const EngineProfile &engine) {
-  if (options.block_size.value_or(0) % engine.block_multiple != 0) {
-    fail(Status::invalid_argument, "bad_option", "block-size must be a multiple of {} for {}, not {}",
-         engine.block_multiple, engine.title, *options.block_size);
-  }
-  if (options.cp.value_or(1) != 1) {
-    fail(Status::unsupported, "inapplicable_option", "cp does not apply to serving, where it must be 1");
-  }
-  if (options.max_seqs && options.max_batched_tokens && *options.max_batched_tokens < *options.max_seqs) {
-    fail(Status::invalid_argument, "bad_option", "max-batched-tokens ({}) must be at least max-seqs ({})",
-         *options.max_batched_tokens, *options.max_seqs);
-  }
-}
-
-// A context that we choose is a number that people would type.
-int64_t round_context(int64_t tokens) { return tokens - tokens % (tokens >= 4096 ? 1024 : kShortestUsefulContext); }
-
-Aim aim_of(const Options &options) {
-  switch (options.goal.value_or(Goal::devices)) {
-    case Goal::latency: return Aim::latency;
-    case Goal::throughput: return Aim::throughput;
-    case Goal::devices: break;
-  }
-  return Aim::fewest_devices;
-}
-
-class Planner {
- public:
-  Planner(Plan &plan, Effort effort)
-      : plan_(plan),
-        effort_(effort),
-        model_(*plan.request.model),
-        options_(plan.request.options),
-        engine_(*plan.engine.profile),
-        hardware_(gather_hardware(plan.request.topology, plan.request.free.get(), model_, engine_, options_)),
-        limit_(context_limit(model_, options_)) {}
-
-  // False when the effort asked for gives no plan.
-  bool run() {
-    plan_.hardware_warnings = std::move(hardware_.warnings);
-    check_request();
-    if (effort_ == Effort::only_room && !plan_.fits()) return false;
-    std::optional<MeshChoice> mesh = options_.context ? fit_given_context() : fit_chosen_context();
-    if (!mesh && effort_ == Effort::only_room) return false;
-    if (mesh && aim_of(options_) != Aim::fewest_devices) mesh = fit_goal(std::move(*mesh));
-    plan_.mesh = mesh ? std::move(*mesh) : nearest_mesh();
-    plan_.slack = plan_.mesh.ledger.slack(plan_.context);
-    if (plan_.slack.bytes < 0) plan_.reasons.push_back(shortage());
-    if (hardware_.none_free) plan_.mesh.placement.devices.clear();
-    return true;
-  }
-
- private:
-  std::optional<MeshChoice> search(const SearchTerms &terms) const {
-    return search_meshes(model_, engine_, options_, hardware_, terms);
-  }
-
-  void check_request() {
-    if (hardware_.none_free) plan_.reasons.push_back({"devices", "no device is free"});
-    if (options_.context && limit_ && *options_.context > *limit_) {
-      plan_.reasons.push_back({"context", format("a context of {} is longer than the model's {}",
-                                                 format_count(*options_.context), format_count(*limit_))});
-    }
-    const Accelerator *card = hardware_.pools.front().weakest.accelerator;
-    if (std::string why = Workload(model_, engine_, options_, card).unsupported_on(card); !why.empty()) {
-      plan_.reasons.push_back({"unsupported", std::move(why)});
-    }
-  }
-
-  std::optional<MeshChoice> fit_given_context() {
-    plan_.context = *options_.context;
-    needs_room_ = effort_ == Effort::only_room;
-    return search({Aim::fewest_devices, plan_.context, needs_room_});
-  }
-
-  std::optional<MeshChoice> fit_chosen_context() {
-    const int64_t wanted = std::min(limit_.value_or(kPlainContext), kLongestContext);
-    plan_.context_source = limit_ ? ContextSource::model : ContextSource::assumed;
-    for (const bool needs_room : {true, false}) {
-      needs_room_ = needs_room;
-      if (auto mesh = search({Aim::longest_context, wanted, needs_room})) {
-        plan_.context = mesh->ledger.longest_context(wanted, needs_room ? mesh->ledger.error_bytes() : 0);
-        if (plan_.context == wanted) return mesh;
-        plan_.context = round_context(plan_.context);
-        if (plan_.context >= kShortestUsefulContext) {
-          plan_.context_source = ContextSource::shortened;
-          return search({Aim::fewest_devices, plan_.context, needs_room});
-        }
-      }
-      if (effort_ == Effort::only_room) break;
-    }
-    plan_.context = std::min(wanted, kPlainContext);
-    if (plan_.context < wanted) plan_.context_source = ContextSource::assumed;
-    return std::nullopt;
-  }
-
-  // Under --nodes auto the goal is pursued on the fewest machines that fit, not on ever more of them.
-  MeshChoice fit_goal(MeshChoice fewest) {
-    for (DevicePool &pool : hardware_.pools) pool.copies = std::min(pool.copies, fewest.machines);
-    auto best = search({aim_of(options_), plan_.context, /*needs_room=*/true});
-    if (!best && !needs_room_) best = search({aim_of(options_), plan_.context});
-    return best ? std::move(*best) : std::move(fewest);
-  }
-
-  MeshChoice nearest_mesh() {
-    if (auto mesh = search({Aim::least_shortfall, plan_.context})) return std::move(*mesh);
-    if (!hardware_.none_free) explain_pins();
-    auto mesh = search({.aim = Aim::least_shortfall, .context = plan_.context, .keeps_pins = false});
-    if (!mesh) fail(Status::unsupported, "no_mesh", "no mesh can be placed on these devices");
-    return std::move(*mesh);
-  }
-
-  void explain_pins() {
-    const DevicePool &pool = *std::ranges::max_element(hardware_.pools, {}, &DevicePool::rank_count);
-    const Workload workload(model_, engine_, options_, pool.weakest.accelerator);
-    // Dealing whole experts lifts the rules on their width, so an open choice is judged that way.
-    Parallel pinned{options_.tp.value_or(1), options_.pp.value_or(1), options_.dp.value_or(1)};
-    pinned.expert_parallel = options_.expert_parallel.value_or(deals_experts_evenly(workload, pinned));
-    const int64_t machines = pool.machines_for(pinned.ranks());
-    std::string why;
-    const bool legal = accepts_tp(workload, pinned.tp, &why) && accepts_pp(workload, pinned.pp, &why) &&
-                       accepts_experts(workload, pinned, &why) &&
-                       (machines == 0 || accepts_machines(engine_, pinned, machines, &why));
-    if (!legal) plan_.reasons.push_back({"mesh", format("{} would refuse this mesh: {}", engine_.title, why)});
-    if (pinned.ranks() > pool.rank_count()) {
-      plan_.reasons.push_back({"devices", format("the mesh needs {} devices, and only {} can be used together",
-                                                 pinned.ranks(), pool.rank_count())});
-    } else if (legal) {
-      plan_.reasons.push_back(
-          {"devices", format("{} ranks cannot be placed on the free devices with the same number on each machine",
-                             pinned.ranks())});
-    }
-  }
-
-  Reason shortage() const {
-    const StageLedger &stage = plan_.tightest_stage();
-    const int64_t short_bytes = -plan_.slack.bytes, weights = stage.group_bytes(LedgerGroup::weights);
-    // A huge batch can take the capacity down too, through the engine's margin.
-    if (weights > std::max(stage.capacity_bytes, stage[LedgerLine::activations])) {
-      return {"weights",
-              format("a device's weights alone take {}, of the {} that {} can use", format_gib(weights),
-                     format_gib(std::max<int64_t>(0, stage.capacity_bytes)), engine_.title),
-              short_bytes};
-    }
-    if (stage.overdraft_bytes > 0) {
-      return {"memory",
-              format("at utilization {}, start-up needs {} more than is free", plan_.mesh.ledger.tuning().utilization,
-                     format_gib(stage.overdraft_bytes)),
-              short_bytes};
-    }
-    if (stage.room_bytes <= 0) {
-      return {"memory", format("the weights ({}) and working memory leave no room for a KV cache", format_gib(weights)),
-              short_bytes};
-    }
-    return {"kv_cache",
-            format("the KV cache needs {} a device, and {} is left", format_gib(stage.room_bytes + short_bytes),
-                   format_gib(stage.room_bytes)),
-            short_bytes};
-  }
-
-  Plan &plan_;
-  Effort effort_;
-  const Model &model_;
-  const Options &options_;
-  const EngineProfile &engine_;
-  Hardware hardware_;
-  std::optional<int64_t> limit_;
-  bool needs_room_ = false;
-};
-
-}  // namespace
-
-std::optional<Plan> try_plan(PlanRequest request, Effort effort) {
+Plan::Plan(PlanRequest asked) : request(std::move(asked)) {
   if (!request.model->unplannable.empty()) {
     fail(Status::unsupported, "unknown_architecture", "cannot plan {}: {}", request.model->name,
          request.model->unplannable);
   }
-
-  std::optional<Plan> plan(std::in_place, std::move(request));
-  plan->engine = choose_engine(plan->request.options.engine ? std::string_view(*plan->request.options.engine) : "vllm");
-  check_serving_options(plan->request.options, *plan->engine.profile);
-  if (!Planner(*plan, effort).run()) plan.reset();
-  return plan;
-}
-
-Plan make_plan(PlanRequest request) {
-  refuse_scope(request.options, OptionScope::recommend, "to a plan; it is for recommend");
-  return *try_plan(std::move(request), Effort::any_fit);
 }
 
 bool Plan::has_unknown_overheads() const {
-  return std::ranges::any_of(mesh.ledger.stages(), [](const StageLedger &stage) {
+  return std::ranges::any_of(stages(), [](const StageLedger &stage) {
     return !overheads_are_known(stage.memory.accelerator) || stage.memory.accelerator->shares_host_memory;
   });
 }
 
 bool Plan::is_tight() const {
-  if (!fits()) return reasons.size() == 1 && slack.bytes < 0 && -slack.bytes < mesh.ledger.error_bytes();
-  return !has_room() || has_unknown_overheads() || request.model->layers.empty() ||
-         std::ranges::any_of(mesh.ledger.stages(), &StageLedger::may_fail_late);
-}
-
-int64_t Plan::max_context() const {
-  if (request.model->layers.empty()) return fits() ? context : 0;
-  return mesh.ledger.longest_context(
-      std::min(context_limit(*request.model, request.options).value_or(kLongestContext), kLongestContext), 0);
-}
-
-double Plan::concurrency_at(int64_t length) const {
-  // Nothing is known of a bare size's cache, so it is given no more than was asked.
-  if (request.model->layers.empty()) return fits() ? static_cast<double>(workload().concurrency()) : 0;
-  return mesh.ledger.sequences_held(length) * static_cast<double>(parallel().dp);
+  if (!fits()) return reasons.size() == 1 && slack.bytes < 0 && -slack.bytes < error_bytes();
+  return !has_room() || has_unknown_overheads() || request.model->is_only_a_size() ||
+         std::ranges::any_of(stages(), &StageLedger::may_fail_late);
 }
 
 std::optional<double> Plan::usd_per_hour() const {
+  const Topology &hardware = topology();
   std::optional<double> price;
   int64_t previous = -1;
-  for (const int64_t device : mesh.placement.devices) {
-    const int64_t machine = topology().machine_of(device);
+  for (const int64_t device : allotment().placement.devices) {
+    const int64_t machine = hardware.machine_of(device);
     if (std::exchange(previous, machine) == machine) continue;
-    const Instance *instance = topology().machines()[static_cast<size_t>(machine)].instance;
+    const Instance *instance = hardware.machines()[static_cast<size_t>(machine)].instance;
     if (instance == nullptr || !instance->usd_per_hour) return std::nullopt;
     price = price.value_or(0) + *instance->usd_per_hour;
   }
   return price;
 }
 
-Options Plan::resolved_options() const {
-  const Workload resolved = workload();
-  const Tuning &tuning = mesh.ledger.tuning();
-  Options options = request.options;
-  options.engine = format("{}@{}", engine.profile->name, engine.version);
-  options.tp = parallel().tp;
-  options.pp = parallel().pp;
-  options.dp = parallel().dp;
-  options.cp = 1;
-  options.expert_parallel = parallel().expert_parallel;
-  options.goal = options.goal.value_or(Goal::devices);
-  options.context = context;
-  options.concurrency = resolved.concurrency();
-  options.reserve = options.reserve.value_or(0);
-  options.dtype = resolved.dtype();
-  options.kv_dtype = resolved.has_fp8_cache() ? KvDtype::fp8 : options.kv_dtype.value_or(KvDtype::automatic);
-  options.utilization = tuning.utilization;
-  options.max_batched_tokens = tuning.batched_tokens;
-  options.max_seqs = tuning.sequences;
-  options.block_size = tuning.block_size;
-  options.eager = resolved.is_eager();
-  if (options.nodes == "auto") options.nodes = format("{}", topology().machines().size());
-  return options;
+std::optional<double> Plan::hours() const {
+  const auto rate = request.options.tokens ? speed() : std::nullopt;
+  if (!rate) return std::nullopt;
+  return static_cast<double>(*request.options.tokens) / rate->total_tokens_per_s / 3600;
+}
+
+std::optional<double> Plan::usd() const {
+  const auto time = hours(), price = usd_per_hour();
+  return time && price ? std::optional(*time * *price) : std::nullopt;
+}
+
+std::vector<std::string> Plan::warnings() const {
+  const Model &model = *request.model;
+  const RankMemory &memory = tightest_stage().memory;
+  const std::string card = memory.accelerator != nullptr ? memory.accelerator->id : "these cards";
+  const auto topology_warnings = request.topology->warnings();
+  std::vector<std::string> warnings(topology_warnings.begin(), topology_warnings.end());
+  warnings.insert(warnings.end(), hardware_warnings.begin(), hardware_warnings.end());
+  if (memory.is_estimate)
+    warnings.push_back(format("the usable memory of {} is an estimate; nobody has measured it", card));
+  if (!overheads_are_known(memory.accelerator)) {
+    warnings.push_back(
+        format("{}'s overheads and formats on {} are unknown; NVIDIA's stand in", engine_label().title, card));
+  } else if (memory.accelerator->shares_host_memory) {
+    warnings.push_back(
+        format("{} shares the host's memory, so less is free than this, and taking most can freeze the machine", card));
+  }
+  add_warnings(warnings);
+  if (!model.exact) {
+    for (const std::string &assumption : model.assumptions)
+      warnings.push_back("the model is not known exactly: " + assumption);
+  }
+  if (context_source == ContextSource::shortened) {
+    const int64_t longest = context_limit(model, request.options).value_or(kPlainContext);
+    warnings.push_back(format("no context was given and {} does not fit with room, so this plan takes {}",
+                              format_count(longest), format_count(context)));
+  } else if (context_source == ContextSource::assumed) {
+    warnings.push_back(format("no context was given, so this plan takes {}", format_count(context)));
+  }
+  return warnings;
+}
+
+void check_request(Plan &plan, Hardware &hardware) {
+  const Options &options = plan.request.options;
+  plan.hardware_warnings = std::move(hardware.warnings);
+  if (hardware.none_free) plan.reasons.push_back({"devices", "no device is free"});
+  const auto limit = context_limit(*plan.request.model, options);
+  if (options.context && limit && *options.context > *limit) {
+    plan.reasons.push_back({"context", format("a context of {} is longer than the model's {}",
+                                              format_count(*options.context), format_count(*limit))});
+  }
+}
+
+int64_t round_context(int64_t tokens) { return tokens - tokens % (tokens >= 4096 ? 1024 : 256); }
+
+std::string Plan::layout_words() const {
+  const MeshAxes sizes = axes();
+  std::string words = format("tp {}", sizes.tp);
+  for (const auto &[name, size] : {std::pair("cp", sizes.cp), {"pp", sizes.pp}, {"dp", sizes.dp}}) {
+    if (size > 1) words += format(", {} {}", name, size);
+  }
+  return sizes.expert_parallel ? words + ", expert parallel" : words;
+}
+
+std::vector<Alternative> plan_alternatives(const Plan &plan) {
+  std::vector<Alternative> alternatives;
+  // Each alternative is a whole search with placing, which on a large cluster would dwarf the plan.
+  constexpr int64_t kMostDevices = 256;
+  if (!plan.fits() || plan.topology().device_count() > kMostDevices) return alternatives;
+  constexpr std::pair<Goal, const char *> kPurposes[] = {
+      {Goal::devices, "room"}, {Goal::latency, "latency"}, {Goal::throughput, "throughput"}};
+  for (const auto &[goal, purpose] : kPurposes) {
+    PlanRequest request = plan.request;
+    request.options.goal = goal;
+    request.options.context = plan.context;
+    auto other = plan.maker()(std::move(request), Effort::only_room);
+    if (!other || other->axes() == plan.axes()) continue;
+    const auto is_same = [&](const Alternative &known) { return known.plan->axes() == other->axes(); };
+    if (std::ranges::none_of(alternatives, is_same)) {
+      alternatives.push_back({goal == Goal::devices && plan.has_room() ? "devices" : purpose, std::move(other)});
+    }
+  }
+  return alternatives;
 }
 
 }  // namespace accelplan

@@ -2,25 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "plan/speed.hpp"
+#include "catalog/builder.hpp"
+#include "engine/defaults.hpp"
 
 namespace accelplan {
 namespace {
-
-void check_provider(const Catalog &catalog, std::string_view provider) {
-  std::vector<std::string_view> providers;
-  for (const Instance &instance : catalog.instances()) {
-    if (equal_ignoring_case(instance.provider, provider)) return;
-    if (std::ranges::count(providers, instance.provider) == 0) providers.emplace_back(instance.provider);
-  }
-  fail(Status::not_found, "unknown_provider", "provider must be one of {}, not {}{}", join(providers, ", "),
-       quote(provider), did_you_mean(provider, providers));
-}
 
 std::vector<std::string_view> candidate_names(const Catalog &catalog, const Options &options) {
   if (options.provider) check_provider(catalog, *options.provider);
@@ -46,13 +35,35 @@ int64_t common_context(const Model &model, const Options &options) {
     fail(Status::invalid_argument, "context", "a context of {} is longer than the model's {}",
          format_count(*options.context), format_count(*limit));
   }
-  return options.context.value_or(limit.value_or(kPlainContext));
+  const int64_t longest = limit.value_or(kPlainContext);
+  return options.context.value_or(options.train ? std::min(longest, kPlainContext) : longest);
 }
 
-bool is_fast_enough(const Plan &plan, double tokens_per_s) {
-  if (tokens_per_s <= 0) return true;
-  const auto speed = estimate_speed(plan.workload(), plan.mesh.ledger, plan.mesh.placement, plan.context);
-  return speed && speed->decode_tokens_per_s >= tokens_per_s;
+// Of one stream, or of a whole training job; 0 when unknown.
+double tokens_per_s(const Plan &plan) {
+  const auto speed = plan.speed();
+  return speed ? speed->decode_tokens_per_s.value_or(speed->total_tokens_per_s) : 0;
+}
+
+// The machines are paid for whole, so the rest of their devices may as well serve.
+std::shared_ptr<const Plan> on_more_devices(const Plan &plan) {
+  PlanRequest request = plan.request;
+  request.options.goal = Goal::latency;
+  return plan.maker()(std::move(request), Effort::only_room);
+}
+
+// Training speeds up at most in step with the machines, so no count below each guess can be enough.
+std::shared_ptr<const Plan> on_more_machines(std::shared_ptr<const Plan> plan, double least_tokens_per_s) {
+  if (plan->request.options.nodes != "auto") return nullptr;
+  for (int64_t machines = plan->allotment().machines; plan && tokens_per_s(*plan) < least_tokens_per_s;) {
+    const double enough = std::ceil(static_cast<double>(machines) * least_tokens_per_s / tokens_per_s(*plan));
+    if (!(enough <= kMostAutomaticNodes)) return nullptr;
+    machines = std::max(machines + 1, static_cast<int64_t>(enough));
+    PlanRequest request = plan->request;
+    request.options.nodes = format("{}", machines);
+    plan = plan->maker()(std::move(request), Effort::only_room);
+  }
+  return plan;
 }
 
 bool can_promise_room(const Device &device) {
@@ -60,19 +71,17 @@ bool can_promise_room(const Device &device) {
 }
 
 // Adds the choice, or returns why there is none.
-const char *consider(std::string_view name, PlanRequest request, double least_tokens_per_s,
+const char *consider(std::string_view name, PlanRequest request, PlanMaker make, double least_tokens_per_s,
                      std::vector<RentalChoice> &choices) {
   if (!can_promise_room(request.topology->device(0))) return "unknown_overheads";
   if (!request.options.nodes && request.topology->machines().size() == 1) request.options.nodes = "auto";
-  std::optional<Plan> plan = try_plan(std::move(request), Effort::only_room);
+  auto plan = make(std::move(request), Effort::only_room);
   if (!plan) return "does_not_fit";
-  if (!is_fast_enough(*plan, least_tokens_per_s)) {
-    // The machines are paid for whole, so the rest of their devices may as well work.
-    plan->request.options.goal = Goal::latency;
-    plan = try_plan(std::move(plan->request), Effort::only_room);
-    if (!plan || !is_fast_enough(*plan, least_tokens_per_s)) return "too_slow";
+  if (least_tokens_per_s > 0 && tokens_per_s(*plan) < least_tokens_per_s) {
+    plan = plan->request.options.train ? on_more_machines(plan, least_tokens_per_s) : on_more_devices(*plan);
+    if (!plan || tokens_per_s(*plan) < least_tokens_per_s) return "too_slow";
   }
-  choices.push_back({std::string(name), std::move(*plan)});
+  choices.push_back({std::string(name), std::move(plan)});
   return nullptr;
 }
 
@@ -80,7 +89,9 @@ std::vector<RentalChoice> cheapest_first(std::vector<RentalChoice> choices) {
   std::vector<std::tuple<double, int64_t, size_t>> order;
   order.reserve(choices.size());
   for (size_t i = 0; i < choices.size(); ++i) {
-    order.emplace_back(choices[i].plan.usd_per_hour().value_or(HUGE_VAL), choices[i].plan.parallel().ranks(), i);
+    const Plan &plan = *choices[i].plan;
+    const auto price = plan.request.options.tokens ? plan.usd() : plan.usd_per_hour();
+    order.emplace_back(price.value_or(HUGE_VAL), plan.axes().ranks(), i);
   }
   std::ranges::sort(order);
   std::vector<RentalChoice> sorted;
@@ -92,13 +103,14 @@ std::vector<RentalChoice> cheapest_first(std::vector<RentalChoice> choices) {
 }  // namespace
 
 Recommendation recommend(const std::shared_ptr<const Model> &model, const std::shared_ptr<const Catalog> &catalog,
-                         const Options &options) {
+                         const Options &options, PlanMaker make) {
   if (options.devices || !options.env.empty()) {
     fail(Status::invalid_argument, "inapplicable_option", "devices and env do not apply to recommend");
   }
-  if (model->layers.empty() && model->unplannable.empty()) {
+  if (model->is_only_a_size() && model->unplannable.empty()) {
     fail(Status::unsupported, "size_only",
-         "{} is only a size, and what to rent depends on the KV cache too; name a preset or a config", model->name);
+         "{} is only a size, and what to rent depends on {} too; name a preset or a config", model->name,
+         options.train ? "the activations" : "the KV cache");
   }
   Recommendation result{model, common_context(*model, options)};
   Options planning = options;
@@ -111,7 +123,7 @@ Recommendation recommend(const std::shared_ptr<const Model> &model, const std::s
   choices.reserve(names.size());
   for (const std::string_view name : names) {
     PlanRequest request{model, Topology::from_name(catalog, name), nullptr, planning};
-    if (const char *reason = consider(name, std::move(request), options.min_tokens_per_s.value_or(0), choices)) {
+    if (const char *reason = consider(name, std::move(request), make, options.min_tokens_per_s.value_or(0), choices)) {
       result.skipped.push_back({std::string(name), reason});
     }
   }

@@ -10,7 +10,7 @@ namespace accelplan {
 
 struct RentalChoice {
   std::string hardware;  // an instance, or one of the caller's candidates
-  Plan plan;
+  std::shared_ptr<const Plan> plan;
 };
 
 struct SkippedHardware {
@@ -21,12 +21,12 @@ struct SkippedHardware {
 struct Recommendation {
   std::shared_ptr<const Model> model;
   int64_t context = 0;
-  std::vector<RentalChoice> choices;  // cheapest first, then those with no price
+  std::vector<RentalChoice> choices;  // cheapest first (for the whole run, given its tokens), then those with no price
   std::vector<SkippedHardware> skipped;
 };
 
 // Plans on every candidate, at the fewest machines that fit with room.
 Recommendation recommend(const std::shared_ptr<const Model> &model, const std::shared_ptr<const Catalog> &catalog,
-                         const Options &options);
+                         const Options &options, PlanMaker make);
 
 }  // namespace accelplan

@@ -2,7 +2,7 @@
 
 import re
 
-ORDER = "base options tensor catalog mesh topology select triton model place engine plan launch".split()  # noqa: SIM905
+ORDER = "base options tensor catalog mesh topology select triton model place engine plan serve train launch".split()  # noqa: SIM905
 
 
 def includes(folder):

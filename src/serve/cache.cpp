@@ -1,4 +1,4 @@
-#include "plan/cache.hpp"
+#include "serve/cache.hpp"
 
 #include <algorithm>
 

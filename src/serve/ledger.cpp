@@ -1,4 +1,4 @@
-#include "plan/ledger.hpp"
+#include "serve/ledger.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,19 +6,9 @@
 
 #include "base/checked.hpp"
 #include "engine/mesh_rules.hpp"
-#include "plan/overheads.hpp"
+#include "serve/overheads.hpp"
 
 namespace accelplan {
-
-int64_t StageLedger::group_bytes(LedgerGroup group) const {
-  int64_t bytes = 0;
-  for (size_t i = 0; i < lines.size(); ++i) bytes = checked_add(bytes, kLedgerLines[i].group == group ? lines[i] : 0);
-  return bytes;
-}
-
-int64_t StageLedger::used_bytes() const {
-  return std::accumulate(lines.begin(), lines.end(), int64_t{0}, checked_add<>);
-}
 
 std::span<const int64_t> Ledger::block_counts(size_t stage) const {
   return std::span(counts_).subspan(stage * block_shards_.size(), block_shards_.size());

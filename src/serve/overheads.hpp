@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/ledger.hpp"
+#include "serve/ledger.hpp"
 
 // The fitted lines of a ledger, and what they leave for the pool. docs/engines.md gives the formulas.
 namespace accelplan {

@@ -1,4 +1,4 @@
-#include "plan/stages.hpp"
+#include "serve/stages.hpp"
 
 #include <algorithm>
 

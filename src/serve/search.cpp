@@ -1,13 +1,12 @@
-#include "plan/search.hpp"
+#include "serve/search.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <compare>
 
 #include "base/checked.hpp"
 #include "engine/mesh_rules.hpp"
-#include "plan/speed.hpp"
-#include "plan/stages.hpp"
+#include "serve/speed.hpp"
+#include "serve/stages.hpp"
 
 namespace accelplan {
 namespace {
@@ -38,10 +37,9 @@ MeshOrder order_of(const Workload &workload, const Parallel &parallel, int64_t m
           .has_unusual_experts = parallel.expert_parallel != shares_experts};
 }
 
-// Every count to 64, then 32 to each doubling, so that a large cluster costs only a little more than a small one.
-int64_t next_multiple(int64_t multiple, int64_t most) {
-  const int64_t step = std::max<int64_t>(1, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(multiple))) / 32);
-  return multiple < most ? std::min(multiple + step, most) : most + 1;
+// Within one machine, so that a stage's cards are alike and small cards get few layers.
+void order_by_memory(const DevicePool &pool, std::vector<int64_t> &devices) {
+  std::ranges::stable_sort(devices, std::greater(), [&](int64_t id) { return pool.memory_of(id).total_bytes; });
 }
 
 class MeshSearch {
@@ -128,7 +126,10 @@ class MeshSearch {
     // Where every device is alike the ledger needs no placement, so most meshes are never placed.
     trial_.placement.devices.clear();
     const auto is_placed = [&] {
-      if (trial_.placement.devices.empty()) trial_.placement = place_ranks(hardware_, *pool_, parallel, machines);
+      if (!trial_.placement.devices.empty()) return true;
+      const int64_t axes[] = {parallel.tp, parallel.pp, parallel.dp};
+      trial_.placement = place_ranks(hardware_, *pool_, axes, machines);
+      if (!pool_->memory.empty() && machines == 1 && parallel.pp > 1) order_by_memory(*pool_, trial_.placement.devices);
       return !trial_.placement.devices.empty();
     };
     if (pool_->memory.empty()) {

@@ -1,11 +1,11 @@
-#include "plan/speed.hpp"
+#include "serve/speed.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/checked.hpp"
 #include "engine/mesh_rules.hpp"
-#include "place/mesh_placement.hpp"
+#include "plan/channel.hpp"
 
 namespace accelplan {
 namespace {
@@ -14,42 +14,12 @@ namespace {
 constexpr double kBandwidthShare = 0.8;
 constexpr double kLeastRows = 64;  // a matrix product costs as much as one with this many rows
 constexpr double kLayerSeconds = 65e-6, kExpertLayerSeconds = 55e-6;
-constexpr double kFabricHopSeconds = 4e-6, kPcieHopSeconds = 20e-6;
-constexpr double kPcieBytesPerSecond = 10e9;
 constexpr double kDecodeMedianError = 0.07;  // on those runs: one stream a replica, on NVIDIA, with no pipeline
-// Assumed: no published run checks these.
+// Assumed: no published run checks it.
 constexpr double kPrefillFlopsShare = 0.5;
-constexpr double kNetworkHopSeconds = 40e-6;
-
-struct Channel {
-  double hop_seconds = 0, bytes_per_s = 1, ranks = 1;
-
-  double send(double bytes) const { return hop_seconds + bytes / bytes_per_s; }
-  double all_reduce(double bytes) const {
-    return std::log2(ranks) * hop_seconds + 2 * (ranks - 1) / ranks * bytes / bytes_per_s;
-  }
-};
-
-Channel channel_through(const Topology &topology, std::vector<int64_t> ring) {
-  const auto ranks = static_cast<double>(ring.size());
-  ring.erase(std::unique(ring.begin(), ring.end()), ring.end());
-  if (ring.size() == 1) return {.hop_seconds = kFabricHopSeconds, .bytes_per_s = HUGE_VAL, .ranks = ranks};
-  const Link link = slowest_link(topology, ring);
-  const double modelled = link.bytes_per_s > 0 ? static_cast<double>(link.bytes_per_s) : kPcieBytesPerSecond;
-  switch (link.type) {
-    case LinkType::nvl:
-    case LinkType::neuron:
-    case LinkType::ici: return {kFabricHopSeconds, modelled, ranks};
-    // A link to every peer, all used at once.
-    case LinkType::xgmi:
-    case LinkType::hccs: return {kFabricHopSeconds, modelled * (ranks - 1), ranks};
-    case LinkType::net: return {kNetworkHopSeconds, modelled, ranks};
-    default: return {kPcieHopSeconds, std::min(modelled, kPcieBytesPerSecond), ranks};
-  }
-}
 
 // What one rank of a stage reads and computes in a forward pass.
-struct StageWork {
+struct ForwardWork {
   double bytes_per_s = 0, flops = HUGE_VAL;
   double dense_bytes = 0, dense_seconds_per_row = 0;
   double head_bytes = 0, head_seconds_per_row = 0;
@@ -77,7 +47,7 @@ class SpeedModel {
   }
 
   bool knows_flops() const {
-    return std::ranges::all_of(stages_, [](const StageWork &work) { return std::isfinite(work.flops); });
+    return std::ranges::all_of(stages_, [](const ForwardWork &work) { return std::isfinite(work.flops); });
   }
 
   // One token for each of a replica's sequences, which a pipeline takes in as many batches as it has stages.
@@ -86,7 +56,7 @@ class SpeedModel {
     const double shared_rows = rows * experts_.ranks / tensor_.ranks;
     double seconds = 0;
     for (size_t i = 0; i < stages_.size(); ++i) {
-      const StageWork &work = stages_[i];
+      const ForwardWork &work = stages_[i];
       const double touched = 1 - std::pow(1 - work.expert_share, shared_rows);
       const auto cache_bytes = static_cast<double>(ledger_.cache().bytes_read(ledger_.block_counts(i), length_));
       seconds += std::max((work.dense_bytes + work.head_bytes) / work.bytes_per_s,
@@ -100,7 +70,7 @@ class SpeedModel {
   double prefill_seconds() const {
     const auto rows = static_cast<double>(length_);
     double seconds = 0;
-    for (const StageWork &work : stages_) {
+    for (const ForwardWork &work : stages_) {
       const double compute =
           (work.dense_seconds_per_row + work.expert_seconds_per_row) * rows + work.attention_flops / work.flops;
       const double reading =
@@ -114,7 +84,7 @@ class SpeedModel {
  private:
   double row_bytes() const { return static_cast<double>(workload_.model().hidden * workload_.element_bytes()); }
 
-  double layer_seconds(const StageWork &work, double rows) const {
+  double layer_seconds(const ForwardWork &work, double rows) const {
     const double bytes = rows * row_bytes();
     return work.layers * kLayerSeconds + work.expert_layers * kExpertLayerSeconds +
            (2 * work.layers - work.expert_layers) * tensor_.all_reduce(bytes) +
@@ -123,13 +93,13 @@ class SpeedModel {
 
   double pipeline_seconds(double rows) const { return (pipeline_.ranks - 1) * pipeline_.send(rows * row_bytes()); }
 
-  StageWork work_of(size_t stage) const {
+  ForwardWork work_of(size_t stage) const {
     const Model &model = workload_.model();
     const RankMemory &memory = ledger_.stages()[stage].memory;
     const Accelerator &card = *memory.accelerator;
     const double share = memory.card_share;
-    StageWork work{.bytes_per_s = kBandwidthShare * share * *card.memory_bytes_per_s,
-                   .flops = share * card.fp16_flops.value_or(HUGE_VAL)};
+    ForwardWork work{.bytes_per_s = kBandwidthShare * share * *card.memory_bytes_per_s,
+                     .flops = share * card.fp16_flops.value_or(HUGE_VAL)};
     const auto add = [&](const Block *block, const TensorGroup &tensor, double times, double &bytes,
                          double &seconds_per_row) {
       const TensorShard shard = shard_tensor(workload_, parallel_, block, tensor);
@@ -183,7 +153,7 @@ class SpeedModel {
   Parallel parallel_;
   int64_t length_;
   Channel tensor_, pipeline_, experts_;
-  std::vector<StageWork> stages_;
+  std::vector<ForwardWork> stages_;
 };
 
 }  // namespace
@@ -193,18 +163,19 @@ std::optional<Speed> estimate_speed(const Workload &workload, const Ledger &ledg
   const bool knows_bandwidth = std::ranges::all_of(ledger.stages(), [](const StageLedger &stage) {
     return stage.memory.accelerator != nullptr && stage.memory.accelerator->memory_bytes_per_s;
   });
-  if (!knows_bandwidth || placement.devices.empty() || !workload.model().generates || workload.model().layers.empty()) {
+  if (!knows_bandwidth || placement.devices.empty() || !workload.model().generates ||
+      workload.model().is_only_a_size()) {
     return std::nullopt;
   }
   Speed speed{.prompt_tokens = ceil_div(context, 2)};
-  const SpeedModel model(workload, ledger, placement, speed.prompt_tokens);
+  const SpeedModel model(workload, ledger, placement, *speed.prompt_tokens);
   const int64_t replicas = ledger.parallel().dp, batch = ledger.tuning().sequences;
   const int64_t running = std::min(ceil_div(workload.concurrency(), replicas), batch);
   const auto held = static_cast<int64_t>(
       std::clamp(ledger.sequences_held(context), static_cast<double>(running), static_cast<double>(batch)));
   speed.decode_tokens_per_s = 1 / model.step_seconds(running);
   speed.total_tokens_per_s =
-      speed.decode_tokens_per_s * static_cast<double>(std::min(workload.concurrency(), running * replicas));
+      *speed.decode_tokens_per_s * static_cast<double>(std::min(workload.concurrency(), running * replicas));
   speed.peak_tokens_per_s = static_cast<double>(held * replicas) / model.step_seconds(held);
   const RankMemory &memory = ledger.stages().front().memory;
   const bool on_one_machine = placement.topology->machine_of(placement.devices.front()) ==

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "plan/ledger.hpp"
+#include "serve/ledger.hpp"
 
 namespace accelplan {
 
@@ -22,12 +22,8 @@ struct SearchTerms {
 };
 
 // A mesh with its ledger and its devices.
-struct MeshChoice {
+struct MeshChoice : Allotment {
   Ledger ledger;
-  RankPlacement placement;
-  const Accelerator *accelerator = nullptr;  // that the workload was resolved for
-  std::optional<int32_t> slice;
-  int64_t machines = 0;
 };
 
 // The best mesh that the engine accepts and the hardware can hold. Among equals it takes the fewest machines, then

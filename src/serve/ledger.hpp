@@ -4,17 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "plan/cache.hpp"
+#include "plan/plan.hpp"
 #include "plan/sharding.hpp"
-#include "plan/stage_ledger.hpp"
+#include "serve/cache.hpp"
 
 namespace accelplan {
-
-// How a mesh's pool compares with what a context and concurrency need.
-struct Slack {
-  int64_t bytes = 0;  // negative when short
-  size_t stage = 0;   // that has the least
-};
 
 // Where the memory of one mesh goes. The pool does not depend on the context, so one ledger answers for all of them.
 class Ledger {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/ledger.hpp"
+#include "serve/ledger.hpp"
 
 namespace accelplan {
 

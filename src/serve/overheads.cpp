@@ -1,4 +1,4 @@
-#include "plan/overheads.hpp"
+#include "serve/overheads.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,11 @@
+sources = files(
+  'cache.cpp',
+  'describe.cpp',
+  'ledger.cpp',
+  'overheads.cpp',
+  'plan.cpp',
+  'remedies.cpp',
+  'search.cpp',
+  'speed.cpp',
+  'stages.cpp',
+)

@@ -1,0 +1,26 @@
+#include "train/either.hpp"
+
+#include "serve/plan.hpp"
+
+namespace accelplan {
+namespace {
+
+PlanMaker maker_for(const Options &options) {
+  refuse_scope(options, OptionScope::training, "to serving; add train");
+  return plan_serving;
+}
+
+}  // namespace
+
+std::shared_ptr<const Plan> make_plan(PlanRequest request) {
+  refuse_scope(request.options, OptionScope::recommend, "to a plan; it is for recommend");
+  const PlanMaker make = maker_for(request.options);
+  return make(std::move(request), Effort::any_fit);
+}
+
+Recommendation make_recommendation(const std::shared_ptr<const Model> &model,
+                                   const std::shared_ptr<const Catalog> &catalog, const Options &options) {
+  return recommend(model, catalog, options, maker_for(options));
+}
+
+}  // namespace accelplan
