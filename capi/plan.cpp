@@ -52,6 +52,8 @@ int64_t accelplan_plan_dp(const accelplan_plan *plan) { return plan != nullptr ?
 
 int64_t accelplan_plan_cp(const accelplan_plan *plan) { return plan != nullptr ? plan->value->axes().cp : -1; }
 
+int64_t accelplan_plan_ep(const accelplan_plan *plan) { return plan != nullptr ? plan->value->axes().ep : -1; }
+
 accelplan_bool accelplan_plan_expert_parallel(const accelplan_plan *plan) {
   return plan != nullptr && plan->value->axes().expert_parallel;
 }

@@ -50,7 +50,7 @@ std::string hardware_summary(const Json &plan) {
   int64_t devices = 0, previous = -1;
   for (const Json &id : plan["devices"].items())
     devices += std::exchange(previous, id.integer()) != id.integer() ? 1 : 0;
-  const int64_t all = plan["hardware_devices"].integer(), nodes = plan["nodes"].integer();
+  const int64_t all = plan["hardware_device_count"].integer(), nodes = plan["nodes"].integer();
   std::string text = devices < all ? format("{} of {} {}", grouped(devices), grouped(all), card)
                                    : format("{} {}", grouped(devices), card);
   if (const Json instance = ranks.front()["instance"]) {

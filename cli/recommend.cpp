@@ -40,7 +40,7 @@ std::vector<Json> cheapest_of_each_kind(const std::vector<Json> &choices) {
   std::vector<std::string> kinds;
   for (const Json &choice : choices) {
     const Json plan = choice["plan"];
-    std::string kind = choice["provider"].dump() + choice["nodes"].dump() + plan["hardware_devices"].dump() +
+    std::string kind = choice["provider"].dump() + choice["nodes"].dump() + plan["hardware_device_count"].dump() +
                        plan["memory"]["accelerator"].dump();
     if (kept.size() == kChoicesShown || std::ranges::count(kinds, kind) > 0) continue;
     kinds.push_back(std::move(kind));

@@ -6,7 +6,7 @@ function hardwareSummary(plan) {
   if (!first) return card;
   if (first.slice) return `a ${first.slice} slice of ${card}`;
   const used = distinct(plan.devices).length;
-  return used < plan.hardware_devices ? `${used} of ${plan.hardware_devices} ${card}` : `${used} × ${card}`;
+  return used < plan.hardware_device_count ? `${used} of ${plan.hardware_device_count} ${card}` : `${used} × ${card}`;
 }
 
 function verdictHeader(plan, level) {

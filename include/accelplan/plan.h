@@ -36,7 +36,9 @@ enum {
 };
 
 /**
- * Plans a model on a topology. "Does not fit" is a plan with reasons, not an error.
+ * Plans serving a model on a topology, or training it when the option "train" is set.
+ *
+ * "Does not fit" is a plan with reasons, not an error.
  *
  * The inputs are only read, may be shared between threads, and may be freed afterwards.
  *
@@ -82,6 +84,9 @@ ACCELPLAN_API int64_t accelplan_plan_dp(const accelplan_plan *plan);
 /** The context-parallel size. */
 ACCELPLAN_API int64_t accelplan_plan_cp(const accelplan_plan *plan);
 
+/** The ranks that whole experts are dealt over; 1 without expert parallelism. They are among the other axes' ranks. */
+ACCELPLAN_API int64_t accelplan_plan_ep(const accelplan_plan *plan);
+
 /** Whether whole experts are dealt over the ranks. */
 ACCELPLAN_API accelplan_bool accelplan_plan_expert_parallel(const accelplan_plan *plan);
 
@@ -91,13 +96,16 @@ ACCELPLAN_API int64_t accelplan_plan_nodes(const accelplan_plan *plan);
 /** The tokens per sequence that were planned for. */
 ACCELPLAN_API int64_t accelplan_plan_context(const accelplan_plan *plan);
 
-/** The longest context that fits this mesh at the concurrency asked, up to the model's own. */
+/** The longest context that fits this mesh at the concurrency or micro-batch of the plan, up to the model's own. */
 ACCELPLAN_API int64_t accelplan_plan_max_context(const accelplan_plan *plan);
 
-/** How many sequences of the planned context fit at once, over all replicas. */
+/** How many sequences of the planned context fit at once, over all replicas; -1 when unknown, as for training. */
 ACCELPLAN_API double accelplan_plan_max_concurrency(const accelplan_plan *plan);
 
-/** The topology's device id for each rank, with tp varying fastest, then pp, then dp. */
+/**
+ * The topology's device id for each rank, in the engine's rank order: tp varies fastest, then pp and dp when serving,
+ * or cp, dp and pp when training. A chip with several workers appears once for each.
+ */
 ACCELPLAN_API accelplan_status accelplan_plan_devices(const accelplan_plan *plan, int64_t *out_ids, int64_t capacity,
                                                       int64_t *out_count, accelplan_error **out_error);
 

@@ -60,6 +60,7 @@ void write_stage(JsonWriter &json, const StageLedger &stage) {
     for (size_t group = 0; group < std::size(kLedgerGroupNames); ++group) {
       json.field(format("{}_bytes", kLedgerGroupNames[group]), stage.group_bytes(static_cast<LedgerGroup>(group)));
     }
+    json.field("allocator_slack_bytes", stage[LedgerLine::allocator_slack]);
     json.field("total_is_estimate", stage.memory.is_estimate).field("layers", stage.layers);
     json.field("accelerator", stage.memory.accelerator != nullptr ? stage.memory.accelerator->id.c_str() : nullptr);
     json.key("lines").array([&] {
@@ -141,7 +142,7 @@ void write_plan_fields(JsonWriter &json, const Plan &plan) {
     json.field("profile", engine.profile).field("fitted_on", engine.fitted_on);
   });
   write_parallel(json, plan.axes());
-  json.field("nodes", plan.allotment().machines).field("hardware_devices", plan.topology().device_count());
+  json.field("nodes", plan.allotment().machines).field("hardware_device_count", plan.topology().device_count());
   json.field("devices", plan.allotment().placement.devices);
   write_ranks(json, plan);
   write_stage(json.key("memory"), plan.tightest_stage());
