@@ -116,8 +116,8 @@ class AccelerateSettings {
       out_.note("FSDP offloads parameters, gradients and the optimizer together.");
     }
     if (layout_.tp > 1) {
-      out_.note("Load the model with DistributedConfig(tp_size={}){}.", layout_.tp,
-                layout_.sequence_parallel ? ", and a tp plan that has sequence parallelism" : "");
+      out_.note("Load the model with DistributedConfig(tp_size={}{}).", layout_.tp,
+                layout_.sequence_parallel ? ", enable_sequence_parallel=True" : "");
     }
     if (layout_.cp > 1) {
       out_.note("Use sdpa attention, and run each step under accelerator.maybe_context_parallel(), as Trainer does.");

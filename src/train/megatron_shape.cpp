@@ -7,14 +7,15 @@
 namespace accelplan {
 namespace {
 
-template <typename Test>
-const TensorGroup *first_tensor(const std::vector<TensorGroup> &tensors, const Test &test) {
-  const auto found = std::ranges::find_if(tensors, test);
-  return found != tensors.end() ? &*found : nullptr;
+bool has_bias(const Block &block, Role role, Split split) {
+  return std::ranges::any_of(block.tensors, [&](const TensorGroup &tensor) {
+    return tensor.role == role && tensor.split == split && !tensor.is_linear;
+  });
 }
 
-bool has_bias(const Block &block, Role role) {
-  return first_tensor(block.tensors, [&](const TensorGroup &t) { return t.role == role && !t.is_linear; }) != nullptr;
+// Megatron has biases on every projection, on none, or on the queries, keys and values alone.
+bool has_biases_that_flags_give(const Block &block) {
+  return has_bias(block, Role::attention, Split::copied) == has_bias(block, Role::mlp, Split::outputs);
 }
 
 void write_latent_attention(SettingsWriter &out, const Block &block) {
@@ -28,12 +29,17 @@ void write_latent_attention(SettingsWriter &out, const Block &block) {
   out.flag("--kv-lora-rank", block.caches[0].head_dim - rotary);
   out.flag("--qk-head-dim", block.head_dim - rotary);
   out.flag("--qk-pos-emb-head-dim", rotary);
+  if (out.job.model->rope_theta) out.flag("--rope-type", "rope");  // the default here is YaRN
 }
 
 void write_attention_shape(SettingsWriter &out, const Block &block) {
   out.flag("--num-attention-heads", block.heads);
   if (!block.caches.empty() && block.caches[0].kind == CacheKind::latent) return write_latent_attention(out, block);
   out.flag("--kv-channels", block.head_dim);
+  for (const RotaryTable &table : out.job.model->rotary_tables) {
+    if (table.width == block.head_dim) continue;
+    out.flag("--rotary-percent", static_cast<double>(table.width) / static_cast<double>(block.head_dim));
+  }
   if (block.kv_heads != block.heads) {
     out.flag("--group-query-attention");
     out.flag("--num-query-groups", block.kv_heads);
@@ -56,7 +62,8 @@ void write_feed_forward_shape(SettingsWriter &out) {
     out.flag("--moe-layer-freq", format("[{}]", join(is_sparse, ",")));
   }
   out.flag("--moe-token-dispatcher-type", "alltoall");
-  out.flag("--moe-grouped-gemm");
+  constexpr int32_t kAmpere = 80;
+  if (out.card == nullptr || out.card->compute_capability.value_or(kAmpere) >= kAmpere) out.flag("--moe-grouped-gemm");
 }
 
 void write_positions(SettingsWriter &out) {
@@ -83,22 +90,19 @@ void note_missing_shape(SettingsWriter &out) {
 
 void write_megatron_shape(SettingsWriter &out) {
   const Model &model = *out.job.model;
-  const auto &known = profile_of(out.job).architectures;
-  const auto entry =
-      std::ranges::find_if(known, [&](const auto &e) { return model.architecture.starts_with(e.first); });
-  if (entry == known.end() || model.layers.empty()) {
-    return out.note("Add the data, tokenizer and learning rate, and the model's shape: we know no flags for {}.",
-                    model.architecture.empty() ? "a bare size" : model.architecture);
+  const std::string_view flags = text_named(profile_of(out.job).architectures, model.architecture);
+  if (flags.empty() || model.layers.empty() || !has_biases_that_flags_give(model.blocks[0])) {
+    return out.note("Add the data, tokenizer and learning rate, and the model's shape, which we cannot put in flags.");
   }
   const Block &block = model.blocks[0];
   out.flag("--num-layers", model.layers.size());
   out.flag("--hidden-size", model.hidden);
   write_attention_shape(out, block);
   write_feed_forward_shape(out);
-  for (const std::string_view word : split_words(entry->second)) out.flag(word);
-  if (!has_bias(block, Role::mlp)) {
+  for (const std::string_view word : split_words(flags)) out.flag(word);
+  if (!has_bias(block, Role::mlp, Split::outputs)) {
     out.flag("--disable-bias-linear");
-    if (has_bias(block, Role::attention)) out.flag("--add-qkv-bias");
+    if (has_bias(block, Role::attention, Split::outputs)) out.flag("--add-qkv-bias");
   }
   write_positions(out);
   out.flag("--vocab-size", model.vocabulary);

@@ -43,7 +43,7 @@ void SettingsWriter::note_script_duties() {
   if (job.optimizer == Optimizer::adamw_8bit) {
     note("Use an 8-bit AdamW, such as torchao's (Trainer: --optim adamw_torch_8bit).");
   }
-  if (job.optimizer == Optimizer::sgd) note("Use SGD (Trainer: --optim sgd).");
+  if (job.optimizer == Optimizer::sgd) note("Use SGD, with or without momentum.");
   if (layout.recompute == Recompute::attention) note("Recompute attention alone, as flash attention does.");
   if (layout.recompute == Recompute::selective) {
     note(
@@ -57,7 +57,7 @@ FrameworkSettings framework_settings(const TrainingJob &job, const TrainingLayou
                                      const Accelerator *accelerator) {
   const FrameworkProfile &profile = profile_of(job);
   const std::string_view vendor = accelerator != nullptr ? accelerator->vendor : std::string_view();
-  SettingsWriter out{job, layout, machines};
+  SettingsWriter out{job, layout, machines, accelerator};
   if (const auto port = text_named(profile.ports, vendor); accelerator != nullptr && !port.empty()) {
     note_port(out, port, *accelerator);
     return std::move(out.settings);

@@ -15,6 +15,7 @@ struct SettingsWriter {
   const TrainingJob &job;
   const TrainingLayout &layout;
   int64_t machines = 1;
+  const Accelerator *card = nullptr;
   FrameworkSettings settings = {};
 
   template <typename... Values>

@@ -6,6 +6,7 @@ benchmark_names = [
   'lookups',
   'placement',
   'plan',
+  'training',
 ]
 
 benchmarks = [accelplan_cli]
