@@ -22,6 +22,7 @@ cli_sources = files(
   'terminal.cpp',
   'topology.cpp',
   'topology_drawing.cpp',
+  'training_screen.cpp',
   'triton.cpp',
   'visibility.cpp',
 )

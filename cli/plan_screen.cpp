@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "terminal.hpp"
+#include "training_screen.hpp"
 
 namespace cli {
 namespace {
@@ -136,8 +137,9 @@ void print_ledger(const Json &plan) {
         styled(Style::bold, format("GiB of {}{:.2f} on {}", memory["total_is_estimate"].boolean() ? "~" : "",
                                    in_gib(memory["total_bytes"]),
                                    plan["stages"].items().size() > 1 ? "the * stage" : "each device")),
-        styled(Style::dim, format("under {} {} (~ fitted on {})", engine["title"].shown(), engine["version"].shown(),
-                                  engine["fitted_on"].shown())));
+        styled(Style::dim, plan["training"] ? format("under {} (~ estimated)", engine["title"].shown())
+                                            : format("under {} {} (~ fitted on {})", engine["title"].shown(),
+                                                     engine["version"].shown(), engine["fitted_on"].shown())));
   print_bars(plan);
 
   std::vector<std::vector<std::string>> cells;
@@ -224,15 +226,19 @@ std::string mesh_summary(const Json &parallel) {
   for (const char *axis : {"cp", "pp", "dp"}) {
     if (parallel[axis].integer() > 1) text += format(", {} {}", axis, parallel[axis].integer());
   }
-  return parallel["expert_parallel"].boolean() ? text + ", ep" : text;
+  return parallel["expert_parallel"].boolean() ? text + format(", ep {}", parallel["ep"].integer()) : text;
 }
 
 void print_plan(const Json &plan) {
   print_verdict(plan);
-  if (plan["fits"].boolean()) print_capacity(plan);
+  if (plan["training"]) {
+    print_training(plan);
+  } else if (plan["fits"].boolean()) {
+    print_capacity(plan);
+  }
   print_ledger(plan);
   if (plan["fits"].boolean()) {
-    print_commands(plan);
+    plan["training"] ? print_framework_settings(plan) : print_commands(plan);
   } else {
     print_remedies(plan);
   }

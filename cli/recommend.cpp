@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "catalog_source.hpp"
 #include "commands.hpp"
@@ -6,6 +7,7 @@
 #include "model_source.hpp"
 #include "plan_screen.hpp"
 #include "terminal.hpp"
+#include "training_screen.hpp"
 
 namespace cli {
 namespace {
@@ -23,15 +25,27 @@ std::vector<Flag> recommend_flags() {
 
 std::string dollars(const Json &price) { return price ? format("{:.2f}", price.real()) : "?"; }
 
+std::vector<std::string> headings(const Json &plan) {
+  if (!plan["training"]) return {"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~full"};
+  if (plan["options"]["tokens"]) return {"Instance", "Mesh", "~tok/s", "$/hour", "~time", "~$"};
+  return {"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "ZeRO"};
+}
+
 std::vector<std::string> choice_row(const Json &choice) {
-  const Json plan = choice["plan"];
+  const Json plan = choice["plan"], training = plan["training"];
+  const Json rate = plan["speed"][training ? "total_tokens_per_s" : "decode_tokens_per_s"];
   const int64_t nodes = choice["nodes"].integer();
-  return {(nodes > 1 ? format("{}x", nodes) : "") + choice["instance"].shown(),
-          mesh_summary(plan["parallel"]),
-          plan["speed"] ? format("{:.0f}", plan["speed"]["decode_tokens_per_s"].real()) : "?",
-          dollars(choice["usd_per_hour"]),
-          dollars(choice["usd_per_million_tokens"]),
-          dollars(choice["usd_per_million_tokens_at_peak"])};
+  std::vector<std::string> row = {(nodes > 1 ? format("{}x", nodes) : "") + choice["instance"].shown(),
+                                  mesh_summary(plan["parallel"]), rate ? grouped(std::llround(rate.real())) : "?",
+                                  dollars(choice["usd_per_hour"])};
+  if (plan["options"]["tokens"]) {
+    row.push_back(training["days"] ? duration_words(training["days"].real()) : "?");
+    row.push_back(training["usd"] ? grouped(std::llround(std::ceil(training["usd"].real()))) : "?");
+  } else {
+    row.push_back(dollars(choice["usd_per_million_tokens"]));
+    row.push_back(training ? training["zero"].shown() : dollars(choice["usd_per_million_tokens_at_peak"]));
+  }
+  return row;
 }
 
 // Instances that differ only in their CPUs would otherwise fill the screen.
@@ -55,17 +69,19 @@ void print_recommendation(const Json &result, bool show_all) {
   const std::string subject =
       format("{} at context {}", result["model"]["name"].shown(), grouped(result["context"].integer()));
   if (choices.empty()) {
-    print_wrapped(
-        "",
-        format("None of the {} candidates serves {} with room. Try a shorter --context, --quant, or looser filters.",
-               result["skipped"].items().size(), subject));
+    print_wrapped("",
+                  format("None of the {} candidates holds {} with room. Try a shorter --context, or looser filters.",
+                         result["skipped"].items().size(), subject));
     return;
   }
-  print_wrapped("", format("{}, {} at once. {}:", subject, choices.front()["plan"]["options"]["concurrency"].text(),
+  const Json first = choices.front()["plan"];
+  const std::string load = first["training"] ? first["training"]["method"].text() + " training"
+                                             : first["options"]["concurrency"].text() + " at once";
+  print_wrapped("", format("{}, {}. {}:", subject, load,
                            choices.front()["usd_per_hour"] ? "Cheapest first" : "No prices are known"));
   if (!show_all) choices = cheapest_of_each_kind(choices);
 
-  std::vector<std::vector<std::string>> rows = {{"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~full"}};
+  std::vector<std::vector<std::string>> rows = {headings(first)};
   for (std::string &heading : rows.front()) heading = styled(Style::bold, heading);
   std::vector<std::string> sources;
   for (const Json &choice : choices) {
@@ -81,8 +97,10 @@ void print_recommendation(const Json &result, bool show_all) {
   print("\n");
   if (choices.size() < count)
     print("{} more with --all. --min-tokens-per-s leaves out the slow ones.\n", count - choices.size());
-  print_wrapped("",
-                "~ Estimated: one stream's tokens a second, and dollars per million output tokens at this concurrency "
+  print_wrapped(
+      "", first["training"]
+              ? "~ Estimated, for the whole job."
+              : "~ Estimated: one stream's tokens a second, and dollars per million output tokens at this concurrency "
                 "and when full. They count decoding, not prompts.");
   std::string prices;
   for (const std::string &source : sources) prices += (prices.empty() ? "" : "; ") + source;

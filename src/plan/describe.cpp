@@ -5,12 +5,6 @@
 namespace accelplan {
 namespace {
 
-void write_flags(JsonWriter &json, const NamedTexts &flags) {
-  json.object([&] {
-    for (const auto &[name, value] : flags) json.field(name, value);
-  });
-}
-
 void write_verdict(JsonWriter &json, const Plan &plan) {
   json.field("fits", plan.fits()).field("tight", plan.is_tight());
   json.key("reasons").array(plan.reasons, [&](const Reason &reason) {
@@ -21,8 +15,8 @@ void write_verdict(JsonWriter &json, const Plan &plan) {
   json.key("remedies").array(plan.remedies(), [&](const Remedy &remedy) {
     json.object([&] {
       json.field("message", remedy.message);
-      write_flags(json.key("options"), remedy.options);
-      write_flags(json.key("hardware"), remedy.hardware);
+      write_named_texts(json.key("options"), remedy.options);
+      write_named_texts(json.key("hardware"), remedy.hardware);
       json.field("changes_quality", remedy.changes_quality).field("needs_checkpoint", remedy.needs_checkpoint);
     });
   });
@@ -131,6 +125,12 @@ void write_choice_prices(JsonWriter &json, const Plan &plan) {
 }
 
 }  // namespace
+
+void write_named_texts(JsonWriter &json, const NamedTexts &texts) {
+  json.object([&] {
+    for (const auto &[name, value] : texts) json.field(name, value);
+  });
+}
 
 void write_plan_fields(JsonWriter &json, const Plan &plan) {
   const EngineLabel engine = plan.engine_label();

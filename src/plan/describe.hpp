@@ -13,6 +13,8 @@ inline std::optional<double> rounded(std::optional<double> value, double scale) 
   return value ? std::optional(rounded(*value, scale)) : std::nullopt;
 }
 
+void write_named_texts(JsonWriter &json, const NamedTexts &texts);
+
 // The members of data/schemas/plan.json, except the processes, which src/launch adds.
 void write_plan_fields(JsonWriter &json, const Plan &plan);
 

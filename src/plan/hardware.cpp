@@ -250,6 +250,19 @@ RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, std:
   return placement;
 }
 
+std::vector<const Instance *> instances_holding(const Topology &topology, std::span<const int64_t> devices) {
+  std::vector<const Instance *> instances;
+  int64_t first = 0, end = 0;
+  for (const int64_t device : devices) {
+    if (device >= first && device < end) continue;
+    const int64_t machine = topology.machine_of(device);
+    first = topology.first_device(machine);
+    end = topology.first_device(machine + 1);
+    instances.push_back(topology.machines()[static_cast<size_t>(machine)].instance);
+  }
+  return instances;
+}
+
 int64_t next_multiple(int64_t multiple, int64_t most) {
   const int64_t step = std::max<int64_t>(1, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(multiple))) / 32);
   return multiple < most ? std::min(multiple + step, most) : most + 1;

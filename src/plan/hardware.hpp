@@ -67,6 +67,9 @@ struct RankPlacement {
 RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, std::span<const int64_t> axes,
                           int64_t machines);
 
+// Of each run of these devices that lie in one machine: its instance, or null when it is not known to be one.
+std::vector<const Instance *> instances_holding(const Topology &topology, std::span<const int64_t> devices);
+
 // Steps through every count to 64, then 32 to each doubling, then `most`: a large cluster costs a search little more
 // than a small one.
 int64_t next_multiple(int64_t multiple, int64_t most);

@@ -27,13 +27,8 @@ bool Plan::is_tight() const {
 }
 
 std::optional<double> Plan::usd_per_hour() const {
-  const Topology &hardware = topology();
   std::optional<double> price;
-  int64_t previous = -1;
-  for (const int64_t device : allotment().placement.devices) {
-    const int64_t machine = hardware.machine_of(device);
-    if (std::exchange(previous, machine) == machine) continue;
-    const Instance *instance = hardware.machines()[static_cast<size_t>(machine)].instance;
+  for (const Instance *instance : instances_holding(topology(), allotment().placement.devices)) {
     if (instance == nullptr || !instance->usd_per_hour) return std::nullopt;
     price = price.value_or(0) + *instance->usd_per_hour;
   }
@@ -80,6 +75,12 @@ std::vector<std::string> Plan::warnings() const {
     warnings.push_back(format("no context was given, so this plan takes {}", format_count(context)));
   }
   return warnings;
+}
+
+bool clear_pins(Options &options) {
+  bool cleared = false;
+  for (const std::string_view name : kPins) cleared |= clear_option(options, name);
+  return cleared;
 }
 
 void check_request(Plan &plan, Hardware &hardware) {

@@ -142,6 +142,13 @@ class Plan {
   virtual void add_warnings(std::vector<std::string> &warnings) const = 0;
 };
 
+// Options that fix what a search would choose.
+inline constexpr std::string_view kPins[] = {
+    "tp", "pp", "dp", "cp", "ep", "expert-parallel", "zero", "shard", "micro-batch", "recompute", "sequence-parallel"};
+
+// False when there were none.
+bool clear_pins(Options &options);
+
 // Takes the hardware's warnings, and adds the reasons that no mesh can mend.
 void check_request(Plan &plan, Hardware &hardware);
 

@@ -10,16 +10,6 @@ namespace accelplan {
 namespace {
 
 constexpr int64_t kCardsInAMachine = 8;
-// Options that fix what a search would choose.
-constexpr std::string_view kPins[] = {
-    "tp", "pp", "dp", "cp", "ep", "expert-parallel", "zero", "shard", "micro-batch", "recompute", "sequence-parallel"};
-
-// False when there were none.
-bool clear_pins(Options &options) {
-  bool cleared = false;
-  for (const std::string_view name : kPins) cleared |= clear_option(options, name);
-  return cleared;
-}
 
 }  // namespace
 

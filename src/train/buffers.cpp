@@ -33,7 +33,8 @@ int64_t training_context_bytes() { return kTrainingContext; }
 
 int64_t communication_bytes(const TrainingJob &job, const TrainingLayout &layout, const StageContents &stage) {
   int64_t communicators = 0;
-  for (const int64_t ranks : {layout.tp, layout.pp, layout.dp, layout.cp, layout.ep}) communicators += ranks > 1 ? 1 : 0;
+  for (const int64_t ranks : {layout.tp, layout.pp, layout.dp, layout.cp, layout.ep})
+    communicators += ranks > 1 ? 1 : 0;
   return checked_add(communicators * kCommunicator, gradient_bucket_bytes(job, layout, stage.whole.trained));
 }
 

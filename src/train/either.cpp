@@ -1,12 +1,21 @@
 #include "train/either.hpp"
 
 #include "serve/plan.hpp"
+#include "train/plan.hpp"
 
 namespace accelplan {
 namespace {
 
 PlanMaker maker_for(const Options &options) {
-  refuse_scope(options, OptionScope::training, "to serving; add train");
+  if (options.train) {
+    refuse_scope(options, OptionScope::serving, "to training");
+    return plan_training;
+  }
+  refuse_scope(options, OptionScope::training, "to serving; set train to full, lora or qlora");
+  if (options.engine && find_framework(*options.engine)) {
+    fail(Status::invalid_argument, "inapplicable_option", "engine {} trains; set train to full, lora or qlora",
+         quote(*options.engine));
+  }
   return plan_serving;
 }
 

@@ -33,7 +33,8 @@ Holding hold_tensor(const TrainingJob &job, const TensorGroup &tensor, const Ran
   const WeightFormat stored = training_format(job, tensor);
   held.frozen_bytes =
       stored.family
-          ? ceil_div(checked_mul(part.count, stored_bytes(stored, part.outputs, part.inputs, compute_bytes(job))), shard)
+          ? ceil_div(checked_mul(part.count, stored_bytes(stored, part.outputs, part.inputs, compute_bytes(job))),
+                     shard)
           : checked_mul(held.parameters, compute_bytes(job));
   if (in_layer && has_adapter(job, tensor)) {
     held.trained = checked_add(sharded_elements(job, {job.lora_rank, part.inputs, part.count}, false, shard),

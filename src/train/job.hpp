@@ -8,6 +8,8 @@ namespace accelplan {
 
 enum class Framework : uint8_t { fsdp, deepspeed, megatron };
 
+struct Accelerator;
+struct FrameworkChoice;
 struct FrameworkProfile;
 
 // What is to be trained, with every default settled. It borrows the model.
@@ -23,6 +25,20 @@ struct TrainingJob {
   bool offloads_optimizer = false, offloads_parameters = false, offloads_activations = false;
   bool chunked_loss = false, compiled = false;
 };
+
+struct Offload {
+  std::string_view name;
+  bool TrainingJob::*is_on;
+};
+inline constexpr Offload kOffloads[] = {{"optimizer", &TrainingJob::offloads_optimizer},
+                                        {"parameters", &TrainingJob::offloads_parameters},
+                                        {"activations", &TrainingJob::offloads_activations}};
+
+// `accelerator` is null for an unknown card.
+TrainingJob settle_job(const Model &model, const FrameworkChoice &framework, const Options &options,
+                       const Accelerator *accelerator);
+
+std::vector<std::string> offload_names(const TrainingJob &job);
 
 // How a job is spread over ranks, and cut into micro-batches: what the search chooses.
 // In rank order tp varies fastest, then cp, then dp, then pp.

@@ -34,8 +34,8 @@ struct StageMemory {
   int64_t host_bytes() const { return checked_add(state.host, line_bytes(step.host)); }
 };
 
-StageMemory stage_memory(const TrainingJob &job, const TrainingLayout &layout, const StageContents &stage, int64_t index,
-                         const Holding &shard) {
+StageMemory stage_memory(const TrainingJob &job, const TrainingLayout &layout, const StageContents &stage,
+                         int64_t index, const Holding &shard) {
   StageMemory memory;
   memory.state = resident_state(job, layout, stage.whole, shard);
   memory.step = step_memory(job, layout, stage, index, shard, memory.state);
@@ -109,7 +109,7 @@ void TrainingMemory::choose_candidates(const TrainingLayout &layout) {
   shard_sizes_.clear();
   shards_.clear();
   busiest_ = 0;
-  for (int64_t index = 0; StageContents &stage : stage_contents(job_, layout)) {
+  for (int64_t index = 0; StageContents & stage : stage_contents(job_, layout)) {
     const auto covers = [&](const Candidate &earlier) { return earlier.contents.kinds == stage.kinds; };
     if (stage.is_last || std::ranges::none_of(candidates_, covers)) {
       candidates_.push_back({index, std::move(stage)});

@@ -42,12 +42,13 @@ Holding hold_ends(const TrainingJob &job, const TrainingLayout &layout, const St
 std::vector<StageContents> stage_contents(const TrainingJob &job, const TrainingLayout &layout) {
   const Model &model = *job.model;
   std::vector<StageContents::Layers> kinds;
-  for (const Block &block : model.blocks) kinds.push_back({&block, 0, hold_tensors(job, layout, block.tensors, &block, 1)});
+  for (const Block &block : model.blocks)
+    kinds.push_back({&block, 0, hold_tensors(job, layout, block.tensors, &block, 1)});
   const Holding embedding = hold_role(job, layout, model.input, Role::embedding, 1);
 
   std::vector<StageContents> stages(static_cast<size_t>(layout.pp));
   std::span<const uint16_t> rest = model.layers;
-  for (int64_t index = 0; StageContents &stage : stages) {
+  for (int64_t index = 0; StageContents & stage : stages) {
     stage.is_first = index == 0;
     stage.is_last = index == layout.pp - 1;
     stage.layers = rest.empty() ? 0 : std::min(training_stage_layers(job, layout.pp, index), std::ssize(rest));
@@ -57,7 +58,8 @@ std::vector<StageContents> stage_contents(const TrainingJob &job, const Training
 
     stage.whole = stage.ends = hold_ends(job, layout, stage, 1);
     if (stage.is_first) stage.embedding = embedding;
-    if (stage.is_last) stage.head = model.tied_embedding ? embedding : hold_role(job, layout, model.output, Role::head, 1);
+    if (stage.is_last)
+      stage.head = model.tied_embedding ? embedding : hold_role(job, layout, model.output, Role::head, 1);
     for (StageContents::Layers &kind : kinds) {
       if (kind.count == 0) continue;
       stage.kinds.push_back(kind);

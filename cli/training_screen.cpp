@@ -1,0 +1,68 @@
+#include "training_screen.hpp"
+
+#include <cmath>
+
+#include "terminal.hpp"
+
+namespace cli {
+namespace {
+
+std::string stage_words(const Json &training) {
+  const int64_t zero = training["zero"].integer();
+  return zero == 0 ? "no sharding" : format("ZeRO {} over {}", zero, counted(training["shard"].integer(), "rank"));
+}
+
+void print_step(const Json &plan) {
+  const Json speed = plan["speed"], training = plan["training"], error = speed["step_median_error"];
+  std::string text =
+      format("Estimated {:.3g} s a step, {} tokens/s, {:.0f}% of peak FLOPs ({}).", speed["step_s"].real(),
+             grouped(std::llround(speed["total_tokens_per_s"].real())), 100 * speed["mfu"].real(),
+             error ? format("median error {:.0f}%", 100 * error.real()) : "unchecked for such a run");
+  if (training["days"]) {
+    text += format(" {} tokens take {}", grouped(std::stoll(plan["options"]["tokens"].text())),
+                   duration_words(training["days"].real()));
+    text += training["usd"] ? format(" and ${}.", grouped(std::llround(std::ceil(training["usd"].real())))) : ".";
+  }
+  print_wrapped("  ", text);
+}
+
+}  // namespace
+
+std::string duration_words(double days) {
+  if (days >= 2) return format("{:.1f} days", days);
+  return days * 24 >= 2 ? format("{:.1f} hours", days * 24) : format("{:.0f} min", std::ceil(days * 24 * 60));
+}
+
+void print_training(const Json &plan) {
+  const Json training = plan["training"], options = plan["options"];
+  const std::string method = training["method"].text();
+  std::string text = method == "full"
+                         ? "Full training"
+                         : format("{} of rank {}", method == "lora" ? "LoRA" : "QLoRA", options["lora-rank"].text());
+  text += format(" in {}, {}", options["precision"].text(), stage_words(training));
+  if (!plan["model"]["layers"]) {
+    print_wrapped("  ", text + ". Model state only: a size says nothing of activations.");
+    return;
+  }
+  text += format(", recompute {}. Batch {} = dp {} x micro-batch {} x {} accumulated, at context {}.",
+                 training["recompute"].text(), grouped(training["global_batch"].integer()),
+                 plan["parallel"]["dp"].integer(), training["micro_batch"].integer(),
+                 training["micro_batches"].integer(), grouped(training["context"].integer()));
+  if (const int64_t host = training["host_bytes"].integer(); host > 0) {
+    const Json total = training["host_total_bytes"];
+    text += format(" Each host keeps {}{}.", gib(host), total ? " of its " + gib(total.integer()) : "");
+  }
+  print_wrapped("  ", text);
+  if (plan["speed"]) print_step(plan);
+}
+
+void print_framework_settings(const Json &plan) {
+  const Json settings = plan["training"]["settings"];
+  print("\n");
+  for (const Json &note : settings["notes"].items()) print_wrapped("In your script: ", note.shown());
+  print_wrapped(styled(Style::dim, "# "),
+                styled(Style::dim, format("{}'s settings are in --json; accelplan launch starts the job with them.",
+                                          plan["engine"]["title"].shown())));
+}
+
+}  // namespace cli

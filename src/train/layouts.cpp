@@ -1,0 +1,146 @@
+#include "train/layouts.hpp"
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "train/counts.hpp"
+
+namespace accelplan {
+namespace {
+
+constexpr TrainingAxis kSearchedAxes[] = {TrainingAxis::tp, TrainingAxis::pp, TrainingAxis::cp, TrainingAxis::ep};
+// Nobody trains with more than these unless they ask for it.
+constexpr int64_t kWidestAxes[] = {64, 128, 128, 512};
+constexpr int64_t kLeastTokensUnderCp = 1024;  // on each rank
+constexpr int64_t kLargestMicroBatch = 256;
+
+}  // namespace
+
+LayoutChoices::LayoutChoices(const TrainingJob &job, const Options &options) : job_(job), options_(options) {
+  for (const TrainingAxis axis : kSearchedAxes) {
+    const bool wants_experts = axis == TrainingAxis::ep && options.expert_parallel == true;
+    int64_t most = proposes_axis(job, axis) || wants_experts ? kWidestAxes[static_cast<size_t>(axis)] : 1;
+    if (axis == TrainingAxis::cp) most = std::clamp<int64_t>(job.context / kLeastTokensUnderCp, 1, most);
+    for (int64_t size = pin(axis).value_or(wants_experts ? 2 : 1); size <= pin(axis).value_or(most); ++size) {
+      if (accepts_axis(job, axis, size)) sizes_[static_cast<size_t>(axis)].push_back(size);
+    }
+  }
+  const auto proposed = proposed_recomputation(job);
+  recomputations_.assign(proposed.begin(), proposed.end());
+  if (options.recompute) recomputations_ = {*options.recompute};
+  if (options.global_batch) batch_divisors_ = divisors_of(*options.global_batch);
+}
+
+std::optional<int64_t> LayoutChoices::pin(TrainingAxis axis) const {
+  if (axis == TrainingAxis::ep && options_.expert_parallel == false) return 1;
+  const std::optional<int64_t> pins[] = {options_.tp, options_.pp, options_.cp, options_.ep};
+  return pins[static_cast<size_t>(axis)];
+}
+
+int64_t LayoutChoices::pinned_ranks() const {
+  int64_t ranks = 1;
+  for (const auto &size : {options_.tp, options_.pp, options_.dp, options_.cp}) {
+    if (__builtin_mul_overflow(ranks, size.value_or(1), &ranks)) return INT64_MAX;
+  }
+  return ranks;
+}
+
+void LayoutChoices::for_each_mesh(int64_t ranks, int64_t machine_ranks,
+                                  const std::function<void(const TrainingLayout &)> &visit) {
+  for (const int64_t tp : sizes(TrainingAxis::tp)) {
+    // Over a network, tp is too slow to offer.
+    if (ranks % tp != 0 || (!options_.tp && machine_ranks % tp != 0)) continue;
+    const bool sequence_parallel = tp > 1 && options_.sequence_parallel.value_or(proposes_sequence_parallel(job_));
+    for (const int64_t pp : sizes(TrainingAxis::pp)) {
+      if (pp > ranks / tp) break;
+      if (ranks / tp % pp != 0) continue;
+      const int64_t replicas = ranks / tp / pp;
+      for (const int64_t ep : sizes(TrainingAxis::ep)) {
+        for (const int64_t cp : sizes(TrainingAxis::cp)) {
+          const int64_t dp = replicas / cp;
+          if (replicas % cp != 0 || dp != options_.dp.value_or(dp) || (!options_.ep && replicas % ep != 0)) continue;
+          visit({.tp = tp, .pp = pp, .dp = dp, .cp = cp, .ep = ep, .sequence_parallel = sequence_parallel});
+        }
+      }
+    }
+  }
+}
+
+std::span<const LayoutChoices::Sharding> LayoutChoices::shardings(const TrainingLayout &mesh, int64_t machine_ranks) {
+  const int64_t replicas = mesh.replicas();
+  shardings_.clear();
+  // A stage that is asked for means what it does in the frameworks: one copy over all the replicas.
+  if (options_.zero) {
+    shardings_.push_back({*options_.zero, options_.shard.value_or(*options_.zero == 0 ? 1 : replicas)});
+    return shardings_;
+  }
+  for (const int64_t zero : proposed_zero_stages(job_)) {
+    if (options_.shard || zero == 0) {
+      shardings_.push_back({zero, options_.shard.value_or(1)});
+      continue;
+    }
+    // Hybrid sharding: within a machine, or a few.
+    constexpr int64_t kGrowth = 4;
+    for (int64_t shard = std::max<int64_t>(2, machine_ranks / mesh.tp); zero == 3 && shard < replicas;
+         shard *= kGrowth) {
+      if (replicas % shard == 0 && mesh.ranks() > machine_ranks) shardings_.push_back({zero, shard});
+    }
+    shardings_.push_back({zero, replicas});
+  }
+  return shardings_;
+}
+
+std::span<const int64_t> LayoutChoices::micro_batches(const TrainingLayout &mesh) {
+  micro_batches_.clear();
+  const auto batch = options_.global_batch;
+  const auto divides_batch = [&](int64_t size) {
+    return !batch || (*batch % mesh.dp == 0 && *batch / mesh.dp % size == 0);
+  };
+  if (options_.micro_batch) {
+    if (divides_batch(*options_.micro_batch)) micro_batches_.push_back(*options_.micro_batch);
+  } else if (batch) {
+    for (const int64_t size : batch_divisors_) {
+      if (size > kLargestMicroBatch) break;
+      if (divides_batch(size)) micro_batches_.push_back(size);
+    }
+  } else {
+    for (int64_t size = 1; size <= kLargestMicroBatch; size *= 2) micro_batches_.push_back(size);
+  }
+  return micro_batches_;
+}
+
+void LayoutChoices::set_micro_batch(TrainingLayout &layout, int64_t micro_batch) const {
+  layout.micro_batch = micro_batch;
+  layout.micro_batches = options_.global_batch ? *options_.global_batch / layout.dp / micro_batch : layout.pp;
+}
+
+std::string LayoutChoices::batch_refusal(int64_t dp) const {
+  return format("dp {} x micro-batch {} does not divide the global batch ({})", dp, options_.micro_batch.value_or(1),
+                format_count(options_.global_batch.value_or(0)));
+}
+
+std::string LayoutChoices::refusal(int64_t ranks, int64_t machine_ranks) {
+  std::string why;
+  for (const TrainingAxis axis : kSearchedAxes) {
+    if (sizes(axis).empty() && !accepts_axis(job_, axis, pin(axis).value_or(2), &why)) return why;
+  }
+  bool is_accepted = false;
+  for_each_mesh(ranks, machine_ranks, [&](TrainingLayout layout) {
+    std::string reason;
+    const auto batches = micro_batches(layout);
+    if (batches.empty()) {
+      reason = batch_refusal(layout.dp);
+    } else {
+      const Sharding leanest = shardings(layout, machine_ranks).back();
+      layout.zero = leanest.zero;
+      layout.shard = leanest.shard;
+      layout.recompute = recomputations_.back();
+      set_micro_batch(layout, batches.front());
+      is_accepted |= accepts_layout(job_, layout, &reason);
+    }
+    if (why.empty()) why = std::move(reason);
+  });
+  return is_accepted ? "" : why;
+}
+
+}  // namespace accelplan

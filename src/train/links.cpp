@@ -1,0 +1,58 @@
+#include "train/links.hpp"
+
+#include <algorithm>
+
+#include "plan/hardware.hpp"
+
+namespace accelplan {
+namespace {
+
+// Assumed, with a warning: machines with a fabric inside usually have an adapter for each device, and others one in
+// all.
+constexpr double kAssumedBytesPerDevice = 25e9, kAssumedBytesPerMachine = 12.5e9;
+
+}  // namespace
+
+std::optional<double> network_rate(const Topology &topology, std::span<const int64_t> devices) {
+  std::optional<double> slowest;
+  for (const Instance *instance : instances_holding(topology, devices)) {
+    if (instance == nullptr) return std::nullopt;
+    const auto rate = instance->rdma_bytes_per_s                ? instance->rdma_bytes_per_s
+                      : instance->sustained_network_bytes_per_s ? instance->sustained_network_bytes_per_s
+                                                                : instance->network_bytes_per_s;
+    if (!rate || *rate <= 0) return std::nullopt;
+    slowest = std::min(slowest.value_or(HUGE_VAL), static_cast<double>(*rate));
+  }
+  return slowest;
+}
+
+MeshLinks::MeshLinks(const Topology &topology, std::vector<int64_t> local, std::optional<double> network_bytes_per_s)
+    : topology_(&topology), local_(std::move(local)) {
+  const int64_t each = std::ssize(local_);
+  const bool has_fabric = each > 1 && local_group(1, each).bytes_per_s > kPcieBytesPerSecond;
+  network_bytes_per_s_ = network_bytes_per_s.value_or(has_fabric ? kAssumedBytesPerDevice * static_cast<double>(each)
+                                                                 : kAssumedBytesPerMachine);
+}
+
+Channel MeshLinks::local_group(int64_t stride, int64_t size) {
+  for (const LocalGroup &known : known_) {
+    if (known.stride == stride && known.size == size) return known.channel;
+  }
+  std::vector<int64_t> ring(static_cast<size_t>(size));
+  for (int64_t i = 0; i < size; ++i) ring[static_cast<size_t>(i)] = local_[static_cast<size_t>(i * stride)];
+  known_.push_back({stride, size, channel_through(*topology_, std::move(ring))});
+  return known_.back().channel;
+}
+
+Channel MeshLinks::group(int64_t stride, int64_t size) {
+  if (size == 1) return {.bytes_per_s = HUGE_VAL};
+  const int64_t each = std::ssize(local_);
+  if (each % (stride * size) == 0) return local_group(stride, size);
+  // A ring leaves each machine once, and shares the network with the machine's other rings.
+  const int64_t members = std::clamp<int64_t>(each / stride, 1, size);
+  const double share = network_bytes_per_s_ * static_cast<double>(members) / static_cast<double>(each);
+  return {kNetworkHopSeconds, members > 1 ? std::min(share, local_group(stride, members).bytes_per_s) : share,
+          static_cast<double>(size)};
+}
+
+}  // namespace accelplan

@@ -1,0 +1,220 @@
+#include "train/search.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "train/counts.hpp"
+#include "train/step_time.hpp"
+
+namespace accelplan {
+namespace {
+
+// A plainer layout, or a smaller micro-batch, gives way only to one that is faster by more than this.
+constexpr double kLeastGain = 1.01;
+
+struct Contender {
+  TrainingLayout layout;
+  int64_t machines = 0;
+  Fit fit = Fit::too_large;
+  int64_t slack = 0;
+  double score = 0;  // higher is better; only for one that fits
+};
+
+bool beats(const Contender &one, const std::optional<Contender> &other) {
+  if (!other || one.fit != other->fit) return !other || one.fit > other->fit;
+  return one.fit == Fit::too_large ? one.slack > other->slack : one.score > kLeastGain * other->score;
+}
+
+// The free devices of the machine that has the most.
+DevicePool fullest_machine(const Topology &topology, const DevicePool &pool) {
+  const auto wanted = static_cast<ptrdiff_t>(pool.machine_ranks.front() / pool.workers);
+  auto first = pool.ids.begin();
+  while (topology.machine_of(*first) != topology.machine_of(*(first + wanted - 1))) ++first;
+  return {.ids = {first, first + wanted}, .workers = pool.workers};
+}
+
+std::optional<int64_t> least_host_memory(const Topology &topology, std::span<const int64_t> devices) {
+  std::optional<int64_t> least;
+  for (const Instance *instance : instances_holding(topology, devices)) {
+    if (instance != nullptr && instance->host_memory_bytes)
+      least = std::min(least.value_or(INT64_MAX), *instance->host_memory_bytes);
+  }
+  return least;
+}
+
+class PoolSearch {
+ public:
+  PoolSearch(const TrainingJob &job, const Options &options, const Hardware &hardware, const DevicePool &pool,
+             Fit least)
+      : job_(job),
+        options_(options),
+        hardware_(hardware),
+        pool_(pool),
+        least_(least),
+        machine_(fullest_machine(*hardware.topology, pool)),
+        network_(network_rate(*hardware.topology, pool.ids)),
+        host_total_(least_host_memory(*hardware.topology, pool.ids)),
+        free_bytes_(pool.weakest.free_bytes() - options.reserve.value_or(0)),
+        choices_(job_, options),
+        memory_(job),
+        time_(job, pool.weakest) {}
+
+  std::optional<std::pair<Contender, LayoutChoice>> run() {
+    std::vector<int64_t> counts = rank_counts(pool_, choices_.pinned_ranks(), options_.global_batch);
+    const bool wants_fewest = options_.goal == Goal::devices;
+    if (pool_.copies > 1 && !wants_fewest) drop_needless_machines(counts);
+    if (!wants_fewest) std::ranges::reverse(counts);
+
+    std::vector<Contender> short_ones;
+    for (const int64_t ranks : counts) {
+      const auto best = best_on(ranks);
+      if (!best) continue;
+      if (best->fit == Fit::too_large) short_ones.push_back(*best);
+      if (best->fit < std::max(least_, Fit::fits)) continue;
+      if (auto choice = place(*best)) return std::pair(*best, std::move(*choice));
+    }
+    if (least_ != Fit::too_large) return std::nullopt;
+    std::ranges::stable_sort(short_ones, std::greater(), &Contender::slack);
+    for (const Contender &nearest : short_ones) {
+      if (auto choice = place(nearest)) return std::pair(nearest, std::move(*choice));
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void drop_needless_machines(std::vector<int64_t> &counts) {
+    const auto fewest = std::ranges::find_if(counts, [&](int64_t ranks) {
+      const auto best = best_on(ranks);
+      return best && best->fit >= std::max(least_, Fit::fits);
+    });
+    if (fewest == counts.end()) {
+      if (least_ != Fit::too_large) counts.clear();
+      return;
+    }
+    const int64_t most = pool_.machines_for(*fewest) * pool_.machine_ranks.front();
+    counts.erase(std::ranges::upper_bound(counts, most), counts.end());
+  }
+
+  std::optional<Contender> best_on(int64_t ranks) {
+    best_.reset();
+    machines_ = pool_.machines_for(ranks);
+    if (machines_ == 0) return std::nullopt;
+    machine_ranks_ = ranks / machines_;
+    choices_.for_each_mesh(ranks, machine_ranks_, [&](const TrainingLayout &mesh) { try_mesh(mesh); });
+    return best_;
+  }
+
+  void try_mesh(TrainingLayout layout) {
+    const auto batches = choices_.micro_batches(layout);
+    if (batches.empty()) return;
+    const auto shardings = choices_.shardings(layout, machine_ranks_);
+    for (const auto &[zero, shard] : shardings) {
+      layout.zero = zero;
+      layout.shard = shard;
+      // Nothing is known of a bare size's activations, so they are left as much room as can be.
+      if (job_.model->is_only_a_size() && shard < shardings.back().shard) continue;
+      for (const Recompute recompute : choices_.recomputations()) {
+        layout.recompute = recompute;
+        if (try_micro_batches(layout, batches)) break;
+      }
+    }
+  }
+
+  // True when memory did not limit the micro-batch, so that recomputing more could gain nothing.
+  bool try_micro_batches(TrainingLayout &layout, std::span<const int64_t> batches) {
+    double previous = 0;
+    for (const int64_t size : batches) {
+      choices_.set_micro_batch(layout, size);
+      if (!accepts_layout(job_, layout)) return false;
+      const auto contender = measure(layout);
+      if (!contender) return true;
+      if (beats(*contender, best_)) best_ = contender;
+      if (contender->fit != Fit::has_room) return false;
+      if (contender->score <= kLeastGain * std::exchange(previous, contender->score)) break;
+    }
+    return true;
+  }
+
+  // Empty when one machine cannot hold its part of the mesh.
+  std::optional<Contender> measure(const TrainingLayout &layout) {
+    const TrainingMemory::Peak peak = memory_.peak(layout, pool_.weakest);
+    Contender contender{.layout = layout, .machines = machines_, .slack = free_bytes_ - peak.bytes};
+    if (host_total_ && peak.host_bytes > *host_total_ / machine_ranks_) {
+      contender.slack = std::min(contender.slack, *host_total_ / machine_ranks_ - peak.host_bytes);
+    }
+    if (contender.slack < 0) return contender;
+    MeshLinks *links = links_for(layout.tp);
+    if (links == nullptr) return std::nullopt;
+    contender.fit = contender.slack >= peak.error_bytes ? Fit::has_room : Fit::fits;
+    const double work = options_.goal == Goal::latency ? 1 : static_cast<double>(layout.global_batch());
+    contender.score = job_.model->is_only_a_size() ? 1 : work / time_.seconds(layout, peak.busiest, *links);
+    return contender;
+  }
+
+  // One machine's part of a mesh is placed as the whole would be, and stands for all.
+  MeshLinks *links_for(int64_t tp) {
+    const int64_t group = std::gcd(tp, machine_ranks_);
+    const auto [entry, is_new] = links_.try_emplace({machine_ranks_, group});
+    if (is_new) {
+      const int64_t axes[] = {group, machine_ranks_ / group};
+      std::vector<int64_t> local = place_ranks(hardware_, machine_, axes, 1).devices;
+      if (!local.empty()) entry->second.emplace(*hardware_.topology, std::move(local), network_);
+    }
+    return entry->second ? &*entry->second : nullptr;
+  }
+
+  std::optional<LayoutChoice> place(const Contender &contender) const {
+    const TrainingLayout &layout = contender.layout;
+    const int64_t axes[] = {layout.tp, layout.cp, layout.dp, layout.pp};
+    RankPlacement placement = place_ranks(hardware_, pool_, axes, contender.machines);
+    if (placement.devices.empty()) return std::nullopt;
+    // To keep tp inside its islands, placing may have taken more machines than the fewest.
+    const int64_t machines = std::ssize(instances_holding(*placement.topology, placement.devices));
+    return LayoutChoice{{std::move(placement), pool_.weakest.accelerator, pool_.slice, machines},
+                        job_,
+                        layout,
+                        pool_.weakest,
+                        host_total_};
+  }
+
+  TrainingJob job_;
+  const Options &options_;
+  const Hardware &hardware_;
+  const DevicePool &pool_;
+  Fit least_;
+  DevicePool machine_;
+  std::optional<double> network_;
+  std::optional<int64_t> host_total_;
+  int64_t free_bytes_;
+  LayoutChoices choices_;
+  TrainingMemory memory_;
+  StepTime time_;
+  std::map<std::pair<int64_t, int64_t>, std::optional<MeshLinks>> links_;
+
+  // Of the count being tried.
+  int64_t machines_ = 0, machine_ranks_ = 0;
+  std::optional<Contender> best_;
+};
+
+}  // namespace
+
+std::optional<LayoutChoice> search_layouts(const Model &model, const FrameworkChoice &framework, const Options &options,
+                                           const Hardware &hardware, Fit least) {
+  std::optional<Contender> best;
+  std::optional<LayoutChoice> choice;
+  for (const DevicePool &pool : hardware.pools) {
+    auto found =
+        PoolSearch(settle_job(model, framework, options, pool.weakest.accelerator), options, hardware, pool, least)
+            .run();
+    if (!found) continue;
+    Contender &contender = found->first;
+    if (options.goal == Goal::devices) contender.score = 1 / static_cast<double>(contender.layout.ranks());
+    if (!beats(contender, best)) continue;
+    best = contender;
+    choice = std::move(found->second);
+  }
+  return choice;
+}
+
+}  // namespace accelplan

@@ -1,0 +1,201 @@
+#include "train/step_time.hpp"
+
+#include <algorithm>
+
+#include "base/checked.hpp"
+
+namespace accelplan {
+namespace {
+
+// Fitted to published runs. A large matrix product takes 0.95 of its time at the peak rate, and the time to read a byte
+// for every 350 operations: cards whose compute has outgrown their memory reach less of their peak.
+constexpr double kProductTimeShare = 0.95, kOperationsPerByte = 350;
+constexpr double kAttentionRateShare = 0.75, kFp8Gain = 1.3;
+constexpr double kMemoryRateShare = 0.8;
+// Bytes that eager norms, rotations, gates and losses move for each element in a forward pass, and what fusing leaves.
+constexpr double kResidualTraffic = 140, kMlpTraffic = 28, kLogitTraffic = 14, kFusedShare = 0.25;
+
+// Assumed: no published run checks these.
+constexpr double kHalfRateRows = 128;         // a product with so few rows runs at half its rate
+constexpr double kLeastPassSeconds = 250e-6;  // to launch one layer's kernels
+constexpr double kFp32RateShare = 0.5;
+constexpr double kOverlappedShare = 0.8, kAlwaysExposedShare = 0.1;
+constexpr double kHostBytesPerSecond = 12e9, kHostUpdatesPerSecond = 0.5e9;
+constexpr double kStandInFlops = 100e12, kStandInBytesPerSecond = 1e12;
+
+constexpr double kAttentionBackward = 2.5;  // it computes the scores again
+constexpr double kUpdateBytes = 28;         // read and written for each parameter
+
+double as_real(int64_t count) { return static_cast<double>(count); }
+
+// What is left of a transfer that runs beside this much computing.
+double exposed(double transfer, double computing) {
+  return std::max(kAlwaysExposedShare * transfer, transfer - kOverlappedShare * computing);
+}
+
+// An all-gather or a reduce-scatter of `bytes` in all, in so many calls.
+double gather_seconds(const Channel &channel, double bytes, double calls) {
+  return calls * channel.all_reduce(bytes / calls) / 2;
+}
+
+double attention_reach(const Block &block, const TrainingJob &job) {
+  // Causal attention computes half the square.
+  int64_t reach = job.model->generates ? job.context : 2 * job.context;
+  for (const Cache &cache : block.caches) {
+    if (cache.kind == CacheKind::sliding) reach = std::min(reach, 2 * cache.window);
+    if (cache.kind == CacheKind::chunked) reach = std::min(reach, cache.window);
+  }
+  return as_real(reach);
+}
+
+}  // namespace
+
+StepTime::StepTime(const TrainingJob &job, const RankMemory &device)
+    : job_(job),
+      is_fused_(job.compiled || job.framework == Framework::megatron),
+      element_bytes_(job.precision == Precision::fp32 ? 4 : 2),
+      hidden_(as_real(job.model->hidden)),
+      backward_products_(job.method == TrainMethod::full ? 2 : 1) {
+  const Model &model = *job.model;
+  const Accelerator *card = device.accelerator;
+  const bool knows_rates = card != nullptr && card->fp16_flops && card->memory_bytes_per_s;
+  is_known_ = knows_rates && !model.is_only_a_size();
+  peak_flops_ = device.card_share * (knows_rates ? *card->fp16_flops : kStandInFlops);
+  const double bandwidth = device.card_share * (knows_rates ? *card->memory_bytes_per_s : kStandInBytesPerSecond);
+  product_flops_ = 1 / (kProductTimeShare / peak_flops_ + 1 / (kOperationsPerByte * bandwidth));
+  if (job.precision == Precision::fp32) product_flops_ *= kFp32RateShare;
+  attention_flops_ = kAttentionRateShare * product_flops_;
+  if (job.precision == Precision::fp8_mixed) product_flops_ *= kFp8Gain;
+  bytes_per_s_ = kMemoryRateShare * bandwidth;
+
+  std::vector<double> shares(model.blocks.size());
+  for (const uint16_t block : model.layers) shares[block] += 1 / as_real(std::ssize(model.layers));
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const Block &block = model.blocks[i];
+    const double routes = as_real(block.experts_per_token);
+    if (block.experts > 0 && routes > 0) layer_.expert_share = routes / as_real(block.experts);
+    for (const TensorGroup &tensor : block.tensors) {
+      const double weights = shares[i] * as_real(tensor.outputs) * as_real(tensor.inputs) * as_real(tensor.count);
+      if (tensor.role == Role::expert) {
+        layer_.expert_weights += weights * layer_.expert_share;
+      } else {
+        layer_.dense_weights += weights;
+      }
+    }
+    layer_.routes += shares[i] * routes;
+    layer_.attention_flops +=
+        shares[i] * 2 * as_real(block.heads) * as_real(block.head_dim) * attention_reach(block, job);
+    layer_.kv_width += shares[i] * 2 * as_real(block.kv_heads) * as_real(block.head_dim);
+    layer_.mlp_width += shares[i] * (as_real(block.mlp_width) + routes * as_real(block.expert_width));
+  }
+}
+
+double StepTime::product_seconds(double weights, double tokens, double rows) const {
+  return 2 * weights * tokens * (1 + kHalfRateRows / rows) / product_flops_;
+}
+
+// One micro-batch through one layer and back, with the transfers that the layer waits for.
+double StepTime::layer_seconds(const TrainingLayout &layout, double tokens, MeshLinks &links) const {
+  const double tp = as_real(layout.tp);
+  const double products =
+      product_seconds(layer_.dense_weights / tp, tokens, tokens) +
+      product_seconds(layer_.expert_weights / tp, tokens, tokens * layer_.expert_share * as_real(layout.ep));
+  const double attention = layer_.attention_flops / tp * tokens / attention_flops_;
+  const double traffic =
+      kResidualTraffic * hidden_ / (layout.sequence_parallel ? tp : 1) + kMlpTraffic * layer_.mlp_width / tp;
+  const double elementwise = (is_fused_ ? kFusedShare : 1) * traffic * tokens / bytes_per_s_;
+
+  const bool repeats_all = layout.recompute == Recompute::full;
+  const double repeated = repeats_all                                ? products + attention + elementwise
+                          : layout.recompute == Recompute::selective ? products / 2 + elementwise
+                          : layout.recompute == Recompute::attention ? attention
+                                                                     : 0;
+  const double passes = repeats_all ? 3 : 2;
+  double seconds =
+      std::max((1 + backward_products_) * products + (1 + kAttentionBackward) * attention + 3 * elementwise + repeated,
+               (passes + 1) * kLeastPassSeconds);
+
+  const double residual_bytes = tokens * hidden_ * element_bytes_;
+  if (layout.tp > 1) seconds += 2 * passes * links.group(1, layout.tp).all_reduce(residual_bytes);
+  if (layout.cp > 1) {
+    const double kv_bytes = tokens * as_real(layout.cp) * layer_.kv_width / tp * element_bytes_;
+    seconds += (passes + 1) * exposed(gather_seconds(links.group(layout.tp, layout.cp), kv_bytes, 1), attention);
+  }
+  if (layout.ep > 1) {
+    // Out and back in each pass. Unlike a ring, every rank sends across the network at once.
+    Channel channel = links.group(layout.tp, layout.ep);
+    if (channel.hop_seconds == kNetworkHopSeconds) channel.bytes_per_s = links.network_bytes_per_rank();
+    seconds += passes * channel.all_reduce(layer_.routes * residual_bytes / tp);
+  }
+  return seconds;
+}
+
+double StepTime::head_seconds(const TrainingLayout &layout, double tokens) const {
+  const double vocabulary = as_real(job_.model->vocabulary) / as_real(layout.tp);
+  return (1 + backward_products_) * product_seconds(vocabulary * hidden_, tokens, tokens) +
+         3 * (is_fused_ ? kFusedShare : 1) * kLogitTraffic * vocabulary * tokens / bytes_per_s_;
+}
+
+// What a step waits for weights and gradients to move between replicas, and from the host.
+double StepTime::sharing_seconds(const TrainingLayout &layout, const StageWork &work, double pass_seconds,
+                                 MeshLinks &links) const {
+  const double calls = as_real(std::max<int64_t>(1, work.layers)), batches = as_real(layout.micro_batches);
+  const double gradient_bytes =
+      job_.framework == Framework::deepspeed || job_.precision == Precision::bf16_pure ? element_bytes_ : 4;
+  double each_pass = 0, each_step = 0;
+  const auto add = [&](int64_t stride, int64_t shard, int64_t held, int64_t trained) {
+    if (held == 0) return;
+    const Channel sharers = links.group(stride, shard);
+    const double reduce = gather_seconds(sharers, as_real(trained) * gradient_bytes, calls);
+    const double weights = as_real(layout.zero == 3 ? held : trained) * element_bytes_;
+    // A pipeline keeps its weights gathered, and its gradients whole, through the step.
+    (layout.zero >= 2 && layout.pp == 1 ? each_pass : each_step) += reduce;
+    (layout.zero == 3 && layout.pp == 1 ? each_pass : each_step) +=
+        (layout.zero == 3 ? 2 : 1) * gather_seconds(sharers, weights, calls);
+    const Channel copies = links.group(stride * shard, layout.tp * layout.replicas() / (stride * shard));
+    each_step += 2 * gather_seconds(copies, as_real(trained) / as_real(shard) * gradient_bytes, calls);
+  };
+  const int64_t dealt = layout.ep > 1 ? work.expert_parameters : 0;
+  const int64_t trained_dealt = layout.ep > 1 ? work.trained_expert_parameters : 0;
+  add(layout.tp, layout.shard, work.parameters - dealt, work.trained_parameters - trained_dealt);
+  add(layout.tp * layout.ep, ceil_div(layout.shard, layout.ep), dealt, trained_dealt);
+  if (job_.offloads_parameters) {
+    each_pass += 2 * as_real(work.parameters) / as_real(layout.shard) * element_bytes_ / kHostBytesPerSecond;
+  }
+  return (batches - 1) * exposed(each_pass, pass_seconds) + exposed(each_pass + each_step, pass_seconds);
+}
+
+double StepTime::optimizer_seconds(const TrainingLayout &layout, const StageWork &work) const {
+  const double updates = as_real(work.trained_parameters) / as_real(layout.shard);
+  if (!job_.offloads_optimizer && !job_.offloads_parameters) return updates * kUpdateBytes / bytes_per_s_;
+  return updates * (1 / kHostUpdatesPerSecond + 2 * element_bytes_ / kHostBytesPerSecond);
+}
+
+double StepTime::seconds(const TrainingLayout &layout, const StageWork &busiest, MeshLinks &links) const {
+  const double tokens = as_real(layout.micro_batch) * as_real(job_.context) / as_real(layout.cp);
+  const int64_t layers = std::ssize(job_.model->layers);
+  const double layer = layer_seconds(layout, tokens, links), head = head_seconds(layout, tokens);
+  // The slowest stage sets the pace once the pipeline is full: the longest, or the one with the head.
+  double slowest = std::max(as_real(ceil_div(layers, layout.pp)) * layer, as_real(layers / layout.pp) * layer + head);
+  double filling = 0;
+  if (layout.pp > 1) {
+    const double sending =
+        2 *
+        links.group(layout.ranks() / layout.pp, layout.pp).send(tokens * hidden_ * element_bytes_ / as_real(layout.tp));
+    filling = as_real(layers) * layer + head - slowest + as_real(layout.pp - 1) * sending;
+    slowest += sending;
+  }
+  return as_real(layout.micro_batches) * slowest + filling + sharing_seconds(layout, busiest, slowest, links) +
+         optimizer_seconds(layout, busiest);
+}
+
+double StepTime::flops_share(const TrainingLayout &layout, double step_seconds) const {
+  const double layers = as_real(std::ssize(job_.model->layers));
+  const double weights =
+      layers * (layer_.dense_weights + layer_.expert_weights) + as_real(job_.model->vocabulary) * hidden_;
+  const double each_token = 2 * (1 + backward_products_) * weights + 3 * layers * layer_.attention_flops;
+  return each_token * as_real(layout.global_batch()) * as_real(job_.context) /
+         (step_seconds * peak_flops_ * as_real(layout.ranks()));
+}
+
+}  // namespace accelplan
