@@ -11,7 +11,7 @@ namespace {
 constexpr TrainingAxis kSearchedAxes[] = {TrainingAxis::tp, TrainingAxis::pp, TrainingAxis::cp, TrainingAxis::ep};
 // Nobody trains with more than these unless they ask for it.
 constexpr int64_t kWidestAxes[] = {64, 128, 128, 512};
-constexpr int64_t kLeastTokensUnderCp = 1024;  // on each rank
+constexpr int64_t kLeastTokensUnderCp = 4096;  // on each rank
 constexpr int64_t kLargestMicroBatch = 256;
 
 }  // namespace
