@@ -59,7 +59,9 @@ void print_training(const Json &plan) {
 void print_framework_settings(const Json &plan) {
   const Json settings = plan["training"]["settings"];
   print("\n");
-  for (const Json &note : settings["notes"].items()) print_wrapped("In your script: ", note.shown());
+  const std::vector<Json> notes = settings["notes"].items();
+  if (!notes.empty()) print("{}\n", styled(Style::bold, "Left to your script:"));
+  for (const Json &note : notes) print_wrapped("  - ", note.shown());
   print_wrapped(styled(Style::dim, "# "),
                 styled(Style::dim, format("{}'s settings are in --json; accelplan launch starts the job with them.",
                                           plan["engine"]["title"].shown())));

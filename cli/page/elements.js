@@ -20,14 +20,16 @@ const gib = (bytes) => number(bytes / 2 ** 30, 2);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const dollars = (price) => (price === null ? "unknown" : `$${number(price, 2)}`);
 const roughDollars = (price) => (price === null ? "unknown" : `~$${number(price, price < 10 ? 2 : 0)}`);
-const roughRate = (rate) => (rate === undefined ? "unknown" : `~${number(rate, rate < 10 ? 1 : 0)}`);
+const roughRate = (rate) => (rate === undefined || rate === null ? "unknown" : `~${number(rate, rate < 10 ? 1 : 0)}`);
 // Rounded down, so that 0.96 of a sequence never reads as one.
 const sequences = (count) => (count < 100 ? number(Math.floor(count * 10) / 10, 1) : number(Math.floor(count)));
+const roughTime = (days) =>
+  (days === null ? "unknown" : days >= 2 ? `~${number(days, 1)} days` : `~${number(24 * days, 1)} hours`);
 const distinct = (values) => [...new Set(values)];
 
 function meshSummary(parallel) {
   const axes = ["tp", "cp", "pp", "dp"].filter((axis) => axis === "tp" || parallel[axis] > 1);
-  return axes.map((axis) => `${axis} ${parallel[axis]}`).join(", ") + (parallel.expert_parallel ? ", ep" : "");
+  return axes.map((axis) => `${axis} ${parallel[axis]}`).join(", ") + (parallel.expert_parallel ? `, ep ${parallel.ep}` : "");
 }
 
 // A Map from each key to its items, in the order of first appearance.

@@ -54,9 +54,9 @@ function layoutText(layout) {
 
 function meshSection(plan, layouts, half) {
   if (plan.ranks.length === 0) return null;
-  const {tp, pp} = plan.parallel;
-  // A colour is a stage of a pipeline; with one stage, it is a tensor-parallel group.
-  const ranks = plan.ranks.map((rank, number) => ({...rank, number, group: pp > 1 ? rank.stage : Math.floor(number / tp)}));
+  const {tp, cp, pp} = plan.parallel;
+  // A colour is a stage of a pipeline; with one stage, it is a replica.
+  const ranks = plan.ranks.map((rank, number) => ({...rank, number, group: pp > 1 ? rank.stage : Math.floor(number / (tp * cp))}));
   const machines = [...groupBy(ranks, (rank) => rank.machine)], shown = machines.slice(0, MOST_MACHINES);
   const groups = distinct(shown.flatMap(([, here]) => here.map((rank) => rank.group)));
   const kinds = distinct(layouts.values());

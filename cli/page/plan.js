@@ -19,15 +19,15 @@ function verdictHeader(plan, level) {
       html("span", {class: plan.tight ? "tight" : plan.fits ? "yes" : "no"}, `${verdict}:`),
       ` ${model.name} on ${hardwareSummary(plan)}`),
     quiet([`${engine.title} ${engine.version}`, plan.ranks.length > 0 && machines, `${shortNumber(model.parameters)} parameters`,
-      plan.options.quant ?? model.quantization ?? plan.options.dtype,
-      plan.serving && `context ${number(plan.serving.context)}`].filter(Boolean).join(" · ")),
+      plan.training ? `${plan.training.method} training in ${plan.options.precision}` : plan.options.quant ?? model.quantization ?? plan.options.dtype,
+      `context ${number((plan.serving ?? plan.training).context)}`].filter(Boolean).join(" · ")),
     plan.reasons.map((reason) => html("p", {class: "reason"},
       reason.short_bytes !== null && html("b", {}, `~${gib(reason.short_bytes)} GiB short: `), reason.message)),
     plan.tight && html("p", {}, "The estimated lines may be off by enough to change the verdict."));
 }
 
 function planFigures(plan) {
-  const {serving, speed} = plan;
+  const {serving, training, speed} = plan;
   return figures([
     ["Mesh", meshSummary(plan.parallel), counted(plan.ranks.length, "rank")],
     serving && ["Sequences at once", `~${sequences(serving.max_concurrency)}`, `of ${number(serving.context)} tokens`],
@@ -36,6 +36,11 @@ function planFigures(plan) {
       speed.decode_median_error === null ? 'no published run checks this'
         : `median error ${number(100 * speed.decode_median_error)}%`],
     speed?.first_token_s && ["First token", `~${number(speed.first_token_s, 2)} s`, `prompt of ${number(speed.prompt_tokens)}`],
+    training && ["ZeRO stage", `${training.zero}`, `over ${counted(training.shard, "rank")}, recompute ${training.recompute}`],
+    training && ["Global batch", number(training.global_batch), `micro-batch ${number(training.micro_batch)}, ${number(training.micro_batches)} a step`],
+    speed?.step_s && ["A step", `~${number(speed.step_s, 2)} s`, `${roughRate(speed.total_tokens_per_s)} tok/s`],
+    training?.host_bytes && ["Each host keeps", `${gib(training.host_bytes)} GiB`, training.host_total_bytes && `of ${gib(training.host_total_bytes)}`],
+    training?.days && ["The whole run", roughTime(training.days), training.usd !== null && roughDollars(training.usd)],
     plan.usd_per_hour !== null && ["Price", dollars(plan.usd_per_hour), "an hour"],
   ]);
 }
@@ -48,6 +53,14 @@ function commandSection(plan) {
   return section({id: "command", title: "Launch", note: several ? "Start each command on its machine." : ""},
     html("div", {class: "scroll"}, plan.processes.map((process) =>
       [several && quiet(`On ${process.machine}`), shellLine(process.command)])));
+}
+
+function settingsSection({engine, training: {settings}}) {
+  return section({id: "settings", title: `Settings for ${engine.title}`, note: "accelplan launch starts the job with them."},
+    html("div", {class: "scroll"},
+      settings.file_text && [quiet(settings.file_name), html("pre", {}, settings.file_text)],
+      settings.arguments.length > 0 && [quiet("Arguments of the script"), shellLine(settings.arguments.join(" "))]),
+    settings.notes.length > 0 && html("ul", {}, settings.notes.map((note) => html("li", {}, note))));
 }
 
 function remedySection(plan) {
@@ -113,7 +126,7 @@ function notesSection(plan) {
 function planSections(plan, layouts, level) {
   const half = holdsSequences(plan) && plan.ranks.length > 0 && layouts.size <= 4 && deviceCount(layouts) <= 16;
   return [
-    verdictHeader(plan, level), ...(plan.fits ? [planFigures(plan), commandSection(plan)] : [remedySection(plan)]),
+    verdictHeader(plan, level), ...(plan.fits ? [planFigures(plan), (plan.training ? settingsSection : commandSection)(plan)] : [remedySection(plan)]),
     ledgerSection(plan), meshSection(plan, layouts, half), holdsSequences(plan) && capacitySection(plan, half),
     priceSection(plan), notesSection(plan),
   ].filter(Boolean);

@@ -6,7 +6,8 @@ const SKIP_REASONS = new Map(Object.entries({
 
 const choiceName = (choice) =>
   `${choice.nodes > 1 ? `${choice.nodes} × ` : ""}${choice.plan.ranks[0].instance ?? choice.instance}`;
-const streamRate = (choice) => choice.plan.speed?.decode_tokens_per_s;
+// Of one stream, or of a whole training job.
+const streamRate = ({plan}) => (plan.training ? plan.speed?.total_tokens_per_s : plan.speed?.decode_tokens_per_s);
 
 function bestFigures(choices) {
   const best = (title, measure, show) => {
@@ -17,7 +18,8 @@ function bestFigures(choices) {
     best("Cheapest an hour", (c) => c.usd_per_hour, (c) => dollars(c.usd_per_hour)),
     best("Cheapest per million tokens", (c) => c.usd_per_million_tokens, (c) => roughDollars(c.usd_per_million_tokens)),
     best("Cheapest per million, when full", (c) => c.usd_per_million_tokens_at_peak, (c) => roughDollars(c.usd_per_million_tokens_at_peak)),
-    best("Fastest stream", (c) => -streamRate(c), (c) => `${roughRate(streamRate(c))} tok/s`),
+    best("Cheapest for the whole run", (c) => c.plan.training?.usd, (c) => roughDollars(c.plan.training.usd)),
+    best(choices[0].plan.training ? "Fastest" : "Fastest stream", (c) => -streamRate(c), (c) => `${roughRate(streamRate(c))} tok/s`),
   ]);
 }
 
@@ -35,7 +37,8 @@ function frontierSection(choices) {
   const note = ["Nothing cheaper is as fast as a choice on the line. Click a point for its plan.",
     missing > 0 && ` Not drawn: ${counted(missing, "choice")} with no price or no speed.`];
   return section({id: "frontier", title: "Price against speed", note}, chart({
-    x: speedAxis(points), y: {title: "Dollars an hour", scale: logScale(points.map((p) => p.y)), format: shortDollars},
+    x: {...speedAxis(points), ...(choices[0].plan.training && {title: "Tokens a second, in all (estimated)"})},
+    y: {title: "Dollars an hour", scale: logScale(points.map((p) => p.y)), format: shortDollars},
     points, line, below: true, width: 1030, height: 420,
   }));
 }
@@ -44,12 +47,20 @@ function choiceSection(choices) {
   const sources = distinct(choices.filter((choice) => choice.usd_per_hour !== null).map((choice) =>
     `${choice.provider ?? "your own"} ${choice.price_region ?? "in an unknown region"} on ${choice.price_date ?? "an unknown date"}`));
   const note = ["Cheapest first, each at the fewest machines that fit with room.", sources.length > 0 && ` Prices: ${sources.join("; ")}.`];
+  const {training, options} = choices[0].plan;
+  const columns = [
+    ["Instance", (c, index) => html("a", {href: `#${index + 1}`}, choiceName(c))],
+    ["Card", (c) => c.plan.memory.accelerator],
+    ["Mesh", (c) => meshSummary(c.plan.parallel)],
+    [training ? "Tok/s" : "Stream, tok/s", (c) => roughRate(streamRate(c))],
+    ["An hour", (c) => dollars(c.usd_per_hour)],
+    ["Per Mtok", (c) => roughDollars(c.usd_per_million_tokens)],
+    !training && ["Per Mtok, full", (c) => roughDollars(c.usd_per_million_tokens_at_peak)],
+    options.tokens && ["Time", (c) => roughTime(c.plan.training.days)],
+    options.tokens && ["In all", (c) => roughDollars(c.plan.training.usd)],
+  ].filter(Boolean);
   return section({id: "choices", title: counted(choices.length, "choice"), note},
-    table(["Instance", "Card", "Mesh", "Stream, tok/s", "An hour", "Per Mtok", "Per Mtok, full"], choices.map((choice, index) => [
-      html("a", {href: `#${index + 1}`}, choiceName(choice)), choice.plan.memory.accelerator, meshSummary(choice.plan.parallel),
-      roughRate(streamRate(choice)), dollars(choice.usd_per_hour), roughDollars(choice.usd_per_million_tokens),
-      roughDollars(choice.usd_per_million_tokens_at_peak),
-    ]), 3));
+    table(columns.map(([heading]) => heading), choices.map((choice, index) => columns.map(([, cell]) => cell(choice, index))), 3));
 }
 
 function skippedSection(skipped) {
@@ -65,8 +76,8 @@ function showRecommendation(main, {model, context, choices, skipped}, layoutsOf)
     html("header", {},
       html("h1", {class: "title"}, first ? `Where to run ${model.name}` : [html("span", {class: "no"}, "Nothing fits:"), ` ${model.name}`]),
       quiet(`Context ${number(context)}`, first
-        ? ` · ${first.plan.options.concurrency} at once · ${first.plan.engine.title} ${first.plan.engine.version}`
-        : ". Try a shorter --context, --quant, or looser filters.")),
+        ? ` · ${first.plan.training ? `${first.plan.training.method} training` : `${first.plan.options.concurrency} at once`} · ${first.plan.engine.title} ${first.plan.engine.version}`
+        : ". Try a shorter --context, or looser filters.")),
     ...(first ? [bestFigures(choices), frontierSection(choices), choiceSection(choices), chosen] : []),
     skippedSection(skipped),
   ].filter(Boolean));

@@ -10,7 +10,8 @@
 namespace accelplan {
 namespace {
 
-constexpr double kStepMedianError = 0.1;  // on published runs: dense models on NVIDIA's cards, with nothing offloaded
+constexpr double kStepMedianError =
+    0.07;  // on published runs: dense models on NVIDIA's cards, with no cp and no state offloaded
 
 FrameworkChoice choose_framework(const Options &options) {
   const std::string_view spec = options.engine ? std::string_view(*options.engine) : "fsdp";
@@ -215,8 +216,9 @@ std::optional<Speed> TrainingPlan::speed() const {
   MeshLinks links = placed_links();
   const double seconds = time.seconds(choice.layout, peak_.busiest, links);
   const bool is_like_those_runs = is_from(choice.accelerator, "NVIDIA") && choice.memory.card_share == 1 &&
-                                  peak_.busiest.expert_layers == 0 && !job.offloads_optimizer &&
-                                  !job.offloads_parameters && job.precision != Precision::fp32;
+                                  choice.layout.cp == 1 && peak_.busiest.expert_layers == 0 &&
+                                  !job.offloads_optimizer && !job.offloads_parameters &&
+                                  job.precision != Precision::fp32;
   return Speed{
       .total_tokens_per_s = static_cast<double>(choice.layout.global_batch()) * static_cast<double>(context) / seconds,
       .step_s = seconds,

@@ -12,9 +12,9 @@ double search_seconds(const accelplan_model *model, const accelplan_topology *ma
   const std::string nodes = std::to_string(gpus / kGpusPerMachine);
   accelplan_options *options = nullptr;
   bench::check(accelplan_options_create(&options, nullptr));
-  for (const auto &[name, value] : {std::pair{"train", "full"}, std::pair{"engine", engine},
-                                    std::pair{"context", "8192"}, std::pair{"global-batch", "2048"},
-                                    std::pair{"nodes", nodes.c_str()}}) {
+  for (const auto &[name, value] :
+       {std::pair{"train", "full"}, std::pair{"engine", engine}, std::pair{"context", "8192"},
+        std::pair{"global-batch", "2048"}, std::pair{"nodes", nodes.c_str()}}) {
     bench::check(accelplan_options_set(options, name, value, nullptr));
   }
   const double seconds = bench::seconds_per_call([&](int64_t) {

@@ -133,3 +133,16 @@ def test_names_stay_text(cli, show):
     assert model in plan["model"]["name"] and model in text(page.find(".//h1"))
     assert machine in text(part(page, "mesh")) and card in text(part(page, "mesh"))
     assert page.find(".//img") is None and len(page.findall(".//script")) == 2
+
+
+def test_training(show):
+    plan, page = show("plan", "llama-3.1-8b", "--on=p5.48xlarge", "--train=full", "--engine=deepspeed", "--tokens=1B")
+    assert text(part(page, "settings").find(".//pre")) == plan["training"]["settings"]["file_text"]
+    assert dict(rows(part(page, "ledger")))["gradients"] == f"{plan['memory']['gradients_bytes'] / GIB:.2f}"
+    assert f"~{24 * plan['training']['days']:.1f} hours" in text(page.find(".//dl"))
+
+
+def test_what_to_rent_for_training(show):
+    result, page = show("recommend", "llama-3.1-8b", "--train=lora", "--tokens=1B", "--among=p5.48xlarge,g6e.xlarge")
+    totals = [f"~${choice['plan']['training']['usd']:,.0f}" for choice in result["choices"]]
+    assert [row[-1] for row in rows(part(page, "choices"))] == totals and len(totals) == 2
