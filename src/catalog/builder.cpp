@@ -227,8 +227,9 @@ void check_provider(const Catalog &catalog, std::string_view provider) {
     if (equal_ignoring_case(instance.provider, provider)) return;
     if (!instance.provider.empty()) providers.insert(instance.provider);
   }
-  fail(Status::not_found, "unknown_provider", "no provider is called {}; there are {}", quote(provider),
-       providers.empty() ? "none" : join(providers, ", "));
+  fail(Status::not_found, "unknown_provider", "no provider is called {}; there are {}{}", quote(provider),
+       providers.empty() ? "none" : join(providers, ", "),
+       did_you_mean(provider, std::vector(providers.begin(), providers.end())));
 }
 
 std::shared_ptr<const Catalog> filter_catalog(const Catalog &catalog, const CatalogFilter &filter) {

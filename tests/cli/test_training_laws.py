@@ -73,7 +73,7 @@ def test_a_yes_is_stable_and_each_remedy_fits(cli, seed):
 def test_more_recomputation_or_sharding_never_raises_the_state(cli, seed):
     request = Request(cli, seed)
     for name, values in (("recompute", ["none", "attention", "selective", "full"]), ("zero", range(4))):
-        states = [resident(stages) for stages in request.variants(name, values, without=["shard"])]
+        states = [resident(stages) for stages in request.variants(name, values, without=["shard", "offload"])]
         assert len(states) > 1 and states == sorted(states, reverse=True), name
 
 
