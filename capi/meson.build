@@ -27,10 +27,15 @@ capi_part = static_library(
 )
 
 version_script = files('accelplan.map')
+library_link_args = [
+  '-Wl,--version-script=' + meson.current_source_dir() / 'accelplan.map',
+  '-Wl,--gc-sections',
+  '-Wl,-Bsymbolic-functions',  # One export that calls another must not reach a second copy of the library.
+]
 libaccelplan = shared_library(
   'accelplan',
   link_whole: capi_part,
-  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'accelplan.map', '-Wl,--gc-sections'],
+  link_args: library_link_args,
   link_depends: version_script,
   link_language: 'cpp',
   soversion: abi_major,

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <new>
 
@@ -63,6 +64,8 @@ int report(const Failure &failure, std::span<char *> words) {
 
 int main(int argc, char **argv) {
   const std::span<char *> words(argv + 1, argv + argc);
+  // Past a limit on file size, a write should fail and be reported, rather than end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     const int status = cli::dispatch(words);
     cli::finish_output();

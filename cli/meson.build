@@ -25,6 +25,7 @@ cli_sources = files(
   'training_screen.cpp',
   'triton.cpp',
   'visibility.cpp',
+  '../src/base/replace_file.cpp',
 )
 
 option_flags = custom_target(

@@ -6,38 +6,30 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
-#include <cstdio>
-#include <cstdlib>
-#include <system_error>
-#include <vector>
+#include <clocale>
+#include <cstring>
+#include <memory>
+#include <new>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/replace_file.hpp"
 
 namespace accelplan {
-namespace {
 
-[[noreturn]] void fail_io(std::string_view path, std::string_view action, int code) {
-  fail_at({path}, Status::io, code == ENOENT ? "no_such_file" : "io", "cannot {} this file: {}", action,
-          std::generic_category().message(code));
+void fail_io(std::string_view path, std::string_view action, int code) {
+  if (code == ENOMEM) throw std::bad_alloc();
+  // The host's locale would translate the cause, and perhaps not into UTF-8.
+  const std::unique_ptr<std::remove_pointer_t<locale_t>, void (*)(locale_t)> plain(
+      ::newlocale(LC_ALL_MASK, "C", nullptr), ::freelocale);
+  if (!plain) throw std::bad_alloc();
+  fail_at({path}, Status::io, code == ENOENT ? "no_such_file" : "io", "cannot {}: {}", action,
+          ::strerror_l(code, plain.get()));
 }
-
-// Returns errno's value, or 0.
-int write_all(int descriptor, std::string_view content) {
-  while (!content.empty()) {
-    const ssize_t written = ::write(descriptor, content.data(), content.size());
-    if (written < 0 && errno != EINTR) return errno;
-    content.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
-  }
-  return ::fsync(descriptor) == 0 ? 0 : errno;
-}
-
-}  // namespace
 
 InputFile::InputFile(std::string path)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (descriptor_ < 0) fail_io(path_, "open", errno);
+  if (descriptor_ < 0) fail_io(path_, "open this file", errno);
   struct stat status{};
   if (::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) size_ = status.st_size;
 }
@@ -54,7 +46,7 @@ std::string InputFile::read(int64_t count) {
     }
     const ssize_t got = ::read(descriptor_, bytes.data() + filled, bytes.size() - static_cast<size_t>(filled));
     if (got == 0) break;
-    if (got < 0 && errno != EINTR) fail_io(path_, "read", errno);
+    if (got < 0 && errno != EINTR) fail_io(path_, "read this file", errno);
     filled += std::max<ssize_t>(got, 0);
   }
   bytes.resize(static_cast<size_t>(filled));
@@ -71,27 +63,9 @@ std::string read_file(const std::string &path) {
 }
 
 void write_file(const std::string &path, std::string_view content) {
-  // Renaming over a symbolic link would replace the link, and over a device the device.
-  std::vector<char> resolved(PATH_MAX);
-  const std::string target = ::realpath(path.c_str(), resolved.data()) != nullptr ? std::string(resolved.data()) : path;
-  struct stat old{};
-  const bool existed = ::stat(target.c_str(), &old) == 0;
-  if (existed && !S_ISREG(old.st_mode)) fail_at({path}, Status::io, "io", "cannot write here: it is not a plain file");
-
-  std::string draft;
-  int descriptor = -1;
-  for (int attempt = 0; descriptor < 0; ++attempt) {
-    draft = format("{}.{}.{}.tmp", target, ::getpid(), attempt);
-    descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0 && errno != EEXIST) fail_io(path, "write", errno);
-  }
-  int code = existed && ::fchmod(descriptor, old.st_mode) != 0 ? errno : write_all(descriptor, content);
-  if (::close(descriptor) != 0 && code == 0) code = errno;
-  if (code == 0 && std::rename(draft.c_str(), target.c_str()) != 0) code = errno;
-  if (code != 0) {
-    ::unlink(draft.c_str());
-    fail_io(path, "write", code);
-  }
+  const int code = try_replace_file(path, content);
+  if (code == kNotAPlainFile) fail_at({path}, Status::io, "io", "cannot write here: it is not a plain file");
+  if (code != 0) fail_io(path, "write this file", code);
 }
 
 }  // namespace accelplan

@@ -6,6 +6,9 @@
 
 namespace accelplan {
 
+// Throws "cannot <action>: <what errno's value `code` means>".
+[[noreturn]] void fail_io(std::string_view path, std::string_view action, int code);
+
 // An open file, for readers that want only its start.
 class InputFile {
  public:

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+
+// It asserts that strtod() reads a whole number, which fails where the locale's decimal mark is not one byte.
+#define JSON_ASSERT(condition) static_cast<void>(sizeof(condition))
 #include <nlohmann/json.hpp>
 
 #include "base/document_builder.hpp"
@@ -45,9 +48,10 @@ class JsonEvents {
   bool boolean(bool value) { return scalar(NodeKind::boolean, value ? "true" : "false"); }
   bool number_integer(int64_t value) { return scalar(NodeKind::number, std::to_string(value)); }
   bool number_unsigned(uint64_t value) { return scalar(NodeKind::number, std::to_string(value)); }
-  // The parser's own text for a real has the locale's decimal mark.
-  bool number_float(double value, const std::string & /*text*/) {
-    return scalar(NodeKind::number, format("{}", value));
+  // The parser's value and the decimal mark in its text both depend on the locale.
+  bool number_float(double value, std::string text) {
+    if (const size_t mark = text.find_first_not_of("0123456789+-eE"); mark != std::string::npos) text[mark] = '.';
+    return scalar(NodeKind::number, format("{}", parse_real(text).value_or(value)));
   }
   bool string(const std::string &text) { return scalar(NodeKind::string, text); }
   static bool binary(const nlohmann::json::binary_t & /*bytes*/) { return false; }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/lasting.hpp"
 #include "base/units.hpp"
 #include "catalog/catalog.hpp"
 
@@ -170,11 +171,12 @@ CatalogContents read_built_in_tables() {
   return contents;
 }
 
+std::shared_ptr<const Catalog> read_built_in_catalog() {
+  return std::make_shared<const Catalog>(read_built_in_tables());
+}
+
 }  // namespace
 
-const std::shared_ptr<const Catalog> &Catalog::built_in() {
-  static const auto kBuiltIn = std::make_shared<const Catalog>(read_built_in_tables());
-  return kBuiltIn;
-}
+const std::shared_ptr<const Catalog> &Catalog::built_in() { return lasting<read_built_in_catalog>(); }
 
 }  // namespace accelplan

@@ -5,6 +5,7 @@
 
 #include "base/document.hpp"
 #include "base/embedded.hpp"
+#include "base/lasting.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -196,7 +197,7 @@ std::string_view text_named(const NamedTexts &texts, std::string_view name) {
 }
 
 EngineChoice choose_engine(std::string_view spec) {
-  static const std::vector<EngineProfile> kProfiles = read_profiles();
+  const std::vector<EngineProfile> &profiles = lasting<read_profiles>();
   const size_t at = spec.find('@');
   const std::string_view name = spec.substr(0, at);
   std::optional<EngineVersion> version;
@@ -207,12 +208,12 @@ EngineChoice choose_engine(std::string_view spec) {
   }
 
   const EngineProfile *chosen = nullptr;
-  for (auto profile = kProfiles.rbegin(); profile != kProfiles.rend(); ++profile) {
+  for (auto profile = profiles.rbegin(); profile != profiles.rend(); ++profile) {
     if (!equal_ignoring_case(profile->name, name)) continue;
     chosen = &*profile;
     if (!version || profile->since_version <= *version) break;
   }
-  if (chosen == nullptr) refuse_engine(name, kProfiles);
+  if (chosen == nullptr) refuse_engine(name, profiles);
   if (!version) return {chosen, chosen->newest};
   return {chosen, std::string(spec.substr(at + 1)), *version<chosen->since_version, *version> chosen->newest_version};
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/file.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
 #include "model/checkpoint/checkpoint.hpp"
 #include "model/checkpoint/hub_cache.hpp"
@@ -27,10 +28,7 @@ bool path_exists(const fs::path &path) {
   return fs::exists(path, ignored);
 }
 
-fs::path folder_of(const fs::path &file) {
-  std::error_code ignored;
-  return fs::absolute(file, ignored).lexically_normal().parent_path();
-}
+fs::path folder_of(const fs::path &file) { return fs::path(absolute_path(file)).lexically_normal().parent_path(); }
 
 // A missing file is then reported as one, and not as an unknown name.
 bool looks_like_path(std::string_view spec) {

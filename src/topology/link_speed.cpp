@@ -6,6 +6,8 @@
 namespace accelplan {
 namespace {
 
+const Accelerator kUnknownCard;
+
 // The figures are NCCL 2.30's, in bytes a second and one direction.
 constexpr int64_t kMegabyte = 1'000'000;
 constexpr int64_t kPcie3Lane = 750 * kMegabyte;         // doubles with each generation
@@ -61,7 +63,6 @@ int64_t nvlink_speed(const Link &link, const Accelerator &card) {
 }
 
 int64_t speed_at(const Link &link, const Accelerator *known) {
-  static const Accelerator kUnknownCard;
   const Accelerator &card = known != nullptr ? *known : kUnknownCard;
   switch (kind_of(link).medium) {
     case Medium::pcie: return pcie_speed(link, card);

@@ -8,6 +8,11 @@
 #include "mesh/mesh.hpp"
 
 namespace accelplan {
+namespace {
+
+const std::string kUnknownUuid;
+
+}  // namespace
 
 std::string default_machine_name(int64_t index) { return "node" + std::to_string(index); }
 
@@ -90,10 +95,9 @@ void Topology::fail_no_device(int64_t id) const {
 }
 
 const std::string &Topology::uuid(int64_t device) const {
-  static const std::string kUnknown;
   const int64_t machine = machine_of(device);
   const auto &uuids = machines_[machine].uuids;
-  return uuids.empty() ? kUnknown : uuids[device - first_devices_[machine]];
+  return uuids.empty() ? kUnknownUuid : uuids[device - first_devices_[machine]];
 }
 
 std::optional<int64_t> Topology::used_bytes(int64_t device) const {

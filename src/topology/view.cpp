@@ -24,8 +24,8 @@ void fill_memory(Device &device, const Instance *instance) {
     device.usable_bytes = instance->slice_usable_bytes;
     if (device.memory_bytes) device.usable_bytes = std::min(device.usable_bytes, device.memory_bytes);
   } else if (device.memory_bytes) {
-    static const Accelerator kUnknownCard;
-    const UsableMemory usable = usable_memory(card != nullptr ? *card : kUnknownCard, *device.memory_bytes);
+    const UsableMemory usable =
+        card != nullptr ? usable_memory(*card, *device.memory_bytes) : usable_memory({}, *device.memory_bytes);
     if (usable.bytes > 0) device.usable_bytes = std::min(usable.bytes, *device.memory_bytes);
     device.usable_is_estimate = device.usable_bytes && usable.is_estimate;
   } else if (card != nullptr) {

@@ -5,6 +5,7 @@
 
 #include "base/document.hpp"
 #include "base/embedded.hpp"
+#include "base/lasting.hpp"
 #include "base/limits.hpp"
 #include "base/suggest.hpp"
 #include "base/text.hpp"
@@ -16,10 +17,13 @@ namespace {
 constexpr int64_t kMostValues = int64_t{1} << 20;
 constexpr size_t kMostSuggestedFields = 100;
 
-Node config_schema() {
-  static const Document kFields = Document::from_json(embedded_file("triton/fields.json").value_or(""), "fields.json");
-  return kFields.root();
+const Field kLeftOut;
+
+Document read_config_schema() {
+  return Document::from_json(embedded_file("triton/fields.json").value_or(""), "fields.json");
 }
+
+Node config_schema() { return lasting<read_config_schema>().root(); }
 
 struct FieldType {
   std::string_view field, name;
@@ -225,7 +229,6 @@ class Parser {
 }  // namespace
 
 const Field &Field::operator[](std::string_view member) const {
-  static const Field kLeftOut;
   const auto found = std::find_if(members.rbegin(), members.rend(), [&](const Field &f) { return f.name == member; });
   return found != members.rend() ? *found : kLeftOut;
 }

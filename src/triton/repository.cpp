@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/folder.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "triton/lexer.hpp"
@@ -95,25 +96,20 @@ bool is_folder(const fs::path &path) {
 
 // The end of a message that names a file which was probably meant as the configuration, or empty.
 std::string near_miss(const fs::path &folder) {
-  std::set<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename(), lower = to_lower(name);
-    if (!name.starts_with('.') && (contains(lower, ".pbt") || lower.starts_with("config.pb"))) names.insert(name);
+  for (const std::string &name : list_folder_if_readable(folder)) {
+    const std::string lower = to_lower(name);
+    if (!name.starts_with('.') && (contains(lower, ".pbt") || lower.starts_with("config.pb"))) {
+      return format("; Triton does not read {} in {}", quote(name), valid_utf8(folder.native()));
+    }
   }
-  if (names.empty()) return "";
-  return format("; Triton does not read {} in {}", quote(*names.begin()), valid_utf8(folder.native()));
+  return "";
 }
 
 std::vector<fs::path> model_folders(const fs::path &repository) {
   std::vector<fs::path> folders;
-  std::error_code error;
-  for (fs::directory_iterator entry(repository, error), end; !error && entry != end; entry.increment(error)) {
-    if (is_folder(entry->path()) && !entry->path().filename().native().starts_with('.'))
-      folders.push_back(entry->path());
+  for (const std::string &name : list_folder(repository)) {
+    if (!name.starts_with('.') && is_folder(repository / name)) folders.push_back(repository / name);
   }
-  if (error) fail_at({repository.native()}, Status::io, "io", "cannot list this folder: {}", error.message());
-  std::ranges::sort(folders);
   if (std::ranges::none_of(folders, [](const fs::path &folder) { return is_present(folder / kConfigName); })) {
     std::string hint = near_miss(repository);
     for (const fs::path &folder : folders) {
@@ -164,8 +160,7 @@ Report read_path(const std::string &path, const Settings &settings) {
   ReportReader reader(settings);
   const fs::path file = is_folder(path) ? fs::path(path) / kConfigName : fs::path(path);
   if (!is_folder(path) || is_present(file)) {
-    std::error_code error;
-    const fs::path whole = fs::absolute(file, error).lexically_normal();
+    const fs::path whole = fs::path(absolute_path(file)).lexically_normal();
     const std::string folder = file.filename() == kConfigName ? whole.parent_path().filename() : "";
     return reader.finish_alone(reader.read(read_file(file), file.native(), folder, false));
   }

@@ -22,7 +22,8 @@ def test_a_folder_includes_only_those_above_it(root):
 
 
 def test_the_command_line_sees_only_the_c_abi(root):
-    assert [(p.name, n) for p, n in includes(root / "cli") if n.split("/")[0] in {*ORDER, ".."} and "/" in n] == []
+    inner = {n for _, n in includes(root / "cli") if n.split("/")[0] in {*ORDER, ".."} and "/" in n}
+    assert inner == {"../src/base/replace_file.hpp"}  # system calls alone, of which it compiles its own copy
 
 
 def test_nlohmann_json_stays_out_of_headers(root):

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
 
 namespace accelplan {
@@ -23,12 +24,8 @@ bool is_hub_word(std::string_view word) {
 }
 
 std::vector<std::string> names_in(const fs::path &folder) {
-  std::vector<std::string> names;
-  std::error_code problem;
-  for (fs::directory_iterator entry(folder, problem); !problem && entry != end(entry); entry.increment(problem)) {
-    if (is_hub_word(entry->path().filename().native())) names.push_back(entry->path().filename());
-  }
-  std::ranges::sort(names);
+  std::vector<std::string> names = list_folder_if_readable(folder);
+  std::erase_if(names, [](const std::string &name) { return !is_hub_word(name); });
   return names;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/file.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
 #include "model/checkpoint/json_scanner.hpp"
 
@@ -38,16 +39,11 @@ std::optional<ShardName> shard_name(std::string_view path) {
 
 // Sorted. A link whose target is gone, as an interrupted download leaves in the cache, is left out.
 std::vector<std::string> safetensors_in(const fs::path &folder) {
-  std::vector<std::string> names;
-  std::error_code problem, ignored;
-  for (fs::directory_iterator entry(folder.empty() ? "." : folder, problem); !problem && entry != end(entry);
-       entry.increment(problem)) {
-    std::string name = entry->path().filename();
-    if (name.ends_with(".safetensors") && !name.starts_with('.') && entry->is_regular_file(ignored)) {
-      names.push_back(std::move(name));
-    }
-  }
-  std::ranges::sort(names);
+  std::vector<std::string> names = list_folder_if_readable(folder.empty() ? "." : folder);
+  std::erase_if(names, [&](const std::string &name) {
+    std::error_code ignored;
+    return !name.ends_with(".safetensors") || name.starts_with('.') || !fs::is_regular_file(folder / name, ignored);
+  });
   return names;
 }
 
