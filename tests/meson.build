@@ -24,5 +24,6 @@ foreach suite : folders + ['probe', 'capi']
   endif
 endforeach
 
+subdir('guest')
 subdir('bindings')
 subdir('bench')
