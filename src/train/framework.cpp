@@ -5,6 +5,7 @@
 
 #include "base/document.hpp"
 #include "base/embedded.hpp"
+#include "base/lasting.hpp"
 #include "base/text.hpp"
 
 namespace accelplan {
@@ -79,11 +80,14 @@ std::vector<FrameworkProfile> read_releases(Framework framework) {
   return releases;
 }
 
+auto read_all_releases() {
+  return std::array{read_releases(Framework::fsdp), read_releases(Framework::deepspeed),
+                    read_releases(Framework::megatron)};
+}
+
 // Oldest first.
 const std::vector<FrameworkProfile> &releases_of(Framework framework) {
-  static const std::array kReleases = {read_releases(Framework::fsdp), read_releases(Framework::deepspeed),
-                                       read_releases(Framework::megatron)};
-  return kReleases[static_cast<size_t>(framework)];
+  return lasting<read_all_releases>()[static_cast<size_t>(framework)];
 }
 
 }  // namespace
