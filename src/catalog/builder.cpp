@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/suggest.hpp"
 #include "base/units.hpp"
 
 namespace accelplan {
