@@ -2,6 +2,7 @@ capi_sources = files(
   'base.cpp',
   'catalog.cpp',
   'kinds.cpp',
+  'launch.cpp',
   'mesh.cpp',
   'mesh_records.cpp',
   'mesh_topology.cpp',

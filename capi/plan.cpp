@@ -105,11 +105,14 @@ accelplan_status accelplan_plan_memory_bytes(const accelplan_plan *plan, accelpl
   });
 }
 
+std::string capi::plan_to_json(const accelplan_plan &plan) {
+  return json_result("plan", [&](JsonWriter &json) { write_launchable_plan_fields(json, *plan.value); });
+}
+
 accelplan_status accelplan_plan_to_json(const accelplan_plan *plan, char **out_json, accelplan_error **out_error) {
   return guarded(out_error, [&] {
     char *&text = output(out_json, "out_json");
-    const Plan &value = *required(plan, "plan").value;
-    text = owned_string(json_result("plan", [&](JsonWriter &json) { write_launchable_plan_fields(json, value); }));
+    text = owned_string(plan_to_json(required(plan, "plan")));
   });
 }
 

@@ -6,3 +6,9 @@
 struct accelplan_plan {
   std::shared_ptr<const accelplan::Plan> value;
 };
+
+namespace accelplan::capi {
+
+std::string plan_to_json(const accelplan_plan &plan);
+
+}  // namespace accelplan::capi

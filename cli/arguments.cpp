@@ -9,7 +9,9 @@
 namespace cli {
 namespace {
 
-bool is_positional(const Flag &flag) { return flag.name.front() >= 'A' && flag.name.front() <= 'Z'; }
+bool is_positional(const Flag &flag) {
+  return flag.name == kTrailingWords || (flag.name.front() >= 'A' && flag.name.front() <= 'Z');
+}
 
 CLI::Option *declare(CLI::App &app, const Flag &flag) {
   const std::string name = (is_positional(flag) ? "" : "--") + std::string(flag.name);
@@ -87,7 +89,14 @@ std::optional<Arguments> parse_arguments(const Command &command, std::span<char 
   app.allow_extras();
   std::vector<CLI::Option *> options;
   options.reserve(flags.size());
-  for (const Flag &flag : flags) options.push_back(declare(app, flag));
+  for (const Flag &flag : flags) options.push_back(flag.name == kTrailingWords ? nullptr : declare(app, flag));
+
+  Arguments arguments;
+  const auto dashes = std::ranges::find(words, std::string_view("--"));
+  if (dashes != words.end() && std::ranges::count(flags, kTrailingWords, &Flag::name) > 0) {
+    arguments.add(kTrailingWords, {dashes + 1, words.end()});
+    words = {words.begin(), dashes};
+  }
 
   std::vector<std::string> reversed;
   for (auto word = words.rbegin(); word != words.rend(); ++word) {
@@ -109,9 +118,8 @@ std::optional<Arguments> parse_arguments(const Command &command, std::span<char 
     if (word != "--") refuse_word(command, flags, word);
   }
 
-  Arguments arguments;
   for (size_t i = 0; i < flags.size(); ++i) {
-    if (options[i]->count() > 0) arguments.add(flags[i].name, options[i]->results());
+    if (options[i] != nullptr && options[i]->count() > 0) arguments.add(flags[i].name, options[i]->results());
   }
   return arguments;
 }

@@ -19,6 +19,9 @@ struct Flag {
   bool required = false;
 };
 
+// The name of the Flag that takes every word after "--", as it is.
+inline constexpr std::string_view kTrailingWords = "-- WORD...";
+
 // What the user typed, by flag name. A switch has the value "true" or "false".
 class Arguments {
  public:

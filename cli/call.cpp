@@ -1,8 +1,25 @@
 #include "call.hpp"
 
+#include <array>
+#include <cstdio>
+
 namespace cli {
 
 void fail_usage(const std::string &message) { throw Failure(ACCELPLAN_STATUS_INVALID_ARGUMENT, "usage", message); }
+
+// Stops just past the library's limit on input, so that the library refuses it.
+std::string read_standard_input() {
+  constexpr size_t kMostBytes = size_t{256} << 20;
+  std::string bytes;
+  std::array<char, 1 << 14> block;
+  while (bytes.size() <= kMostBytes) {
+    const size_t count = std::fread(block.data(), 1, block.size(), stdin);
+    bytes.append(block.data(), count);
+    if (count < block.size()) break;
+  }
+  if (std::ferror(stdin) != 0) throw Failure(ACCELPLAN_STATUS_IO, "io", "cannot read standard input");
+  return bytes;
+}
 
 void throw_failure(accelplan_error *error) {
   const Owned<accelplan_error> owner(error, accelplan_error_free);

@@ -23,6 +23,8 @@ struct Failure : std::runtime_error {
 [[noreturn]] void fail_usage(const std::string &message);
 [[noreturn]] void throw_failure(accelplan_error *error);
 
+std::string read_standard_input();
+
 // Calls a function that takes `out_error` last.
 template <typename Function, typename... Args>
 void call(Function function, Args... args) {

@@ -7,6 +7,7 @@ namespace cli {
 // Each is defined in the file of its name.
 extern const Command kPlanCommand;
 extern const Command kRecommendCommand;
+extern const Command kLaunchCommand;
 extern const Command kModelCommand;
 extern const Command kPresetsCommand;
 extern const Command kCatalogCommand;
@@ -32,7 +33,7 @@ constexpr ScopedFlag kOptionFlags[] = {
 
 std::span<const Command *const> commands() {
   static constexpr const Command *kCommands[] = {
-      &kPlanCommand,  &kRecommendCommand, &kModelCommand, &kPresetsCommand, &kCatalogCommand, &kTopologyCommand,
+      &kPlanCommand,  &kRecommendCommand, &kLaunchCommand, &kModelCommand, &kPresetsCommand, &kCatalogCommand, &kTopologyCommand,
       &kPlaceCommand, &kSelectCommand,    &kMeshCommand,  &kTensorCommand,  &kTritonCommand,
   };
   return kCommands;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "catalog_source.hpp"
 #include "terminal.hpp"
@@ -39,20 +38,6 @@ HardwareForm form_of(const accelplan_catalog *catalog, const std::string &text) 
   return may_be_file && !names_hardware(catalog, text) ? HardwareForm::file : HardwareForm::name;
 }
 
-// Stops just past the library's limit on input, so that the library refuses it.
-std::string read_hardware_input() {
-  constexpr size_t kMostBytes = size_t{256} << 20;
-  std::string bytes;
-  std::array<char, 1 << 14> block;
-  while (bytes.size() <= kMostBytes) {
-    const size_t count = std::fread(block.data(), 1, block.size(), stdin);
-    bytes.append(block.data(), count);
-    if (count < block.size()) break;
-  }
-  if (std::ferror(stdin) != 0) throw Failure(ACCELPLAN_STATUS_IO, "io", "cannot read standard input");
-  return bytes;
-}
-
 void add_local_view(accelplan_topology_builder *builder) {
   try {
     call(accelplan_topology_builder_add_local, builder);
@@ -71,7 +56,7 @@ void add_hardware_view(accelplan_topology_builder *builder, HardwareForm form, c
     case HardwareForm::file: return call(accelplan_topology_builder_add_path, builder, text.c_str());
     case HardwareForm::local: return add_local_view(builder);
     case HardwareForm::standard_input: {
-      const std::string bytes = read_hardware_input();
+      const std::string bytes = read_standard_input();
       return call(accelplan_topology_builder_add_buffer, builder, bytes.data(), std::ssize(bytes), "standard input");
     }
   }

@@ -7,6 +7,7 @@ cli_sources = files(
   'hub.cpp',
   'hub_http.cpp',
   'hub_repository.cpp',
+  'launch.cpp',
   'mesh.cpp',
   'select.cpp',
   'model.cpp',

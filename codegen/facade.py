@@ -5,7 +5,7 @@ from headers import Function, Value
 from schemas import Field
 
 # Lists that most calls leave empty.
-USUALLY_EMPTY = {"required_ids", "required_uuids", "settings", "values", "domains", "axis_names"}
+USUALLY_EMPTY = {"arguments", "required_ids", "required_uuids", "settings", "values", "domains", "axis_names"}
 # May be "none", but a call that left out every device count could never succeed.
 ALWAYS_GIVEN = {"cuda_count"}
 # The getters whose values a handle prints. Any other handle prints only its type.

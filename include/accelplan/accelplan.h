@@ -9,6 +9,7 @@
 #include "accelplan/catalog.h"
 #include "accelplan/cluster.h"
 #include "accelplan/kinds.h"
+#include "accelplan/launch.h"
 #include "accelplan/mesh.h"
 #include "accelplan/model.h"
 #include "accelplan/options.h"

@@ -127,6 +127,7 @@ void read_instance_row(TableRow row, Instance &instance) {
   instance.sustained_network_bytes_per_s = row.bytes(kGigabit);
   instance.has_rdma = row.flag();
   instance.rdma_bytes_per_s = row.bytes(kGigabit);
+  instance.efa_interfaces = row.count();
   instance.usd_per_hour = row.real();
   instance.price_region = row.text();
   instance.price_date = row.text();

@@ -47,6 +47,7 @@ void visit_instance_fields(Machine &instance, const Visit &visit) {
   visit("sustained_network_bytes_per_s", instance.sustained_network_bytes_per_s);
   visit("has_rdma", instance.has_rdma);
   visit("rdma_bytes_per_s", instance.rdma_bytes_per_s);
+  visit("efa_interfaces", instance.efa_interfaces);
   visit("price_region", instance.price_region);
   visit("price_date", instance.price_date);
   visit("note", instance.note);

@@ -29,6 +29,7 @@ struct Instance {
   std::optional<int64_t> sustained_network_bytes_per_s;
   std::optional<int64_t> rdma_bytes_per_s;  // where RDMA has a network of its own
   std::optional<bool> has_rdma;
+  std::optional<int32_t> efa_interfaces;  // the most that AWS attaches
 
   std::optional<double> usd_per_hour;
   std::string price_region, price_date;

@@ -3,14 +3,33 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "select/runtime.hpp"
 
 namespace accelplan {
 
+bool has_only_alphanumerics_and(std::string_view others, std::string_view text) {
+  return std::ranges::all_of(text, [&](char c) {
+    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || contains(others, {&c, 1});
+  });
+}
+
+bool is_variable_name(std::string_view name) {
+  return !name.empty() && !is_digit(name.front()) && has_only_alphanumerics_and("_", name);
+}
+
+bool is_visibility_variable(std::string_view name) {
+  if (name == kNeuronGrouping || name == kTorchelasticRun) return false;
+  return std::ranges::count(kVisibilityVariables, name) > 0 ||
+         (name.starts_with("TPU_") && name.ends_with("HOST_BOUNDS"));
+}
+
+bool is_label_value(std::string_view text) {
+  return !text.empty() && text.size() <= 63 && has_only_alphanumerics_and("-_.", text) &&
+         has_only_alphanumerics_and("", std::string{text.front(), text.back()});
+}
+
 std::string shell_word(std::string_view text) {
-  const auto is_plain = [](char c) {
-    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || contains("_-.,/:@+", {&c, 1});
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (!text.empty() && has_only_alphanumerics_and("_-.,/:@+", text)) return std::string(text);
   return "'" + join(split(text, '\''), "'\\''") + "'";
 }
 
@@ -22,12 +41,16 @@ std::string shell_command(const Process &process) {
   return join(words, " ");
 }
 
+void write_named_texts(JsonWriter &json, const NamedTexts &texts) {
+  json.object([&] {
+    for (const auto &[name, value] : texts) json.field(name, value);
+  });
+}
+
 void write_process(JsonWriter &json, const Process &process) {
   json.object([&] {
     json.field("machine", process.machine).field("argv", process.argv);
-    json.key("env").object([&] {
-      for (const auto &[name, value] : process.env) json.field(name, value);
-    });
+    write_named_texts(json.key("env"), process.env);
     json.field("command", shell_command(process));
   });
 }

@@ -23,5 +23,16 @@ std::string shell_word(std::string_view text);
 std::string shell_command(const Process &process);
 
 void write_process(JsonWriter &json, const Process &process);
+void write_named_texts(JsonWriter &json, const NamedTexts &texts);
+
+bool is_variable_name(std::string_view name);
+bool is_visibility_variable(std::string_view name);
+// As Kubernetes defines it.
+bool is_label_value(std::string_view text);
+
+// Whether `text` has only ASCII letters, digits and these characters.
+bool has_only_alphanumerics_and(std::string_view others, std::string_view text);
+
+constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
 
 }  // namespace accelplan

@@ -105,7 +105,9 @@ void set_option(Options &options, std::string_view name, std::string_view text) 
     fail(Status::invalid_argument, "unknown_option", "there is no option {}{}", quote(name), did_you_mean(name, names));
   }
   for_each_option(options, [&](const OptionSpec &spec, auto &value) {
-    if (&spec == wanted) assign(spec, spec.type == OptionType::list ? text : trim(text), value);
+    // A path may end in a space.
+    const bool is_verbatim = spec.type == OptionType::list || spec.name.ends_with("-path");
+    if (&spec == wanted) assign(spec, is_verbatim ? text : trim(text), value);
   });
 }
 

@@ -7,6 +7,7 @@ namespace accelplan {
 namespace {
 
 PlanMaker maker_for(const Options &options) {
+  refuse_scope(options, OptionScope::launch, "to planning; it is for launch");
   if (options.train) {
     refuse_scope(options, OptionScope::serving, "to training");
     return plan_training;

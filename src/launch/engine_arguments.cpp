@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "base/embedded.hpp"
+#include "base/text.hpp"
+#include "launch/request.hpp"
+
+namespace accelplan {
+namespace {
+
+// The flag as the engine reads it: without its value or dotted path, and with hyphens. Empty for any other word.
+std::string flag_of(std::string_view argument) {
+  if (!argument.starts_with('-')) return {};
+  std::string flag(argument.substr(0, argument.find_first_of("=.")));
+  std::ranges::replace(flag, '_', '-');
+  return flag.starts_with("--no-") ? flag.erase(1, 3) : flag;
+}
+
+// Both engines parse with argparse, which takes any unique start of a flag, and a one-letter flag joined to its value.
+bool means_flag(std::string_view typed, std::string_view flag) {
+  if (flag.ends_with('*')) return typed.starts_with(flag.substr(0, flag.size() - 1));
+  if (flag.size() == 2) return typed.starts_with(flag);
+  return typed == flag || (typed.size() > 2 && typed.starts_with("--") && flag.starts_with(typed));
+}
+
+// The key under which the table lists the flag; empty when it does not. A whole flag comes before an abbreviation.
+std::string_view setting_of(Node table, std::string_view typed) {
+  std::string_view nearest;
+  for (const Node setting : table) {
+    for (const std::string_view flag : split_words(setting.text())) {
+      if (flag == typed) return setting.key();
+      if (nearest.empty() && means_flag(typed, flag)) nearest = setting.key();
+    }
+  }
+  return nearest;
+}
+
+std::string objection(std::string_view setting) {
+  if (setting == "config") return "may hide settings that change memory; give them as arguments";
+  if (setting == "model") return "changes the model; plan that model's own config, or use --rope-factor";
+  if (setting == "unplanned") return "changes memory in a way that no plan describes";
+  if (setting == "reserve") return "takes memory that the plan does not count; plan again with --reserve SIZE";
+  const auto *spec = std::ranges::find(kOptionSpecs, setting, &OptionSpec::name);
+  if (spec != std::end(kOptionSpecs) && spec->scope == OptionScope::launch) {
+    return format("is written by the launch; give it --{}, before the --", setting);
+  }
+  return format("changes memory; plan again with --{}", setting);
+}
+
+}  // namespace
+
+Document engine_launch_data(const EngineProfile &engine) {
+  const std::string path = format("launch/{}.json", engine.name);
+  return Document::from_json(embedded_file(path).value(), path);
+}
+
+void check_engine_arguments(const LaunchRequest &request) {
+  if (request.given.empty()) return;
+  if (!request.given.front().starts_with('-')) {
+    fail(Status::invalid_argument, "bad_argument", "serving takes only more flags for {} after --, not {}",
+         request.plan.inputs.engine->title, quote(request.given.front()));
+  }
+  const Document data = engine_launch_data(*request.plan.inputs.engine);
+  for (const std::string &argument : request.given) {
+    const std::string flag = flag_of(argument);
+    const std::string_view setting = setting_of(data.root()["flags_by_setting"], flag);
+    if (setting.empty() || setting == "free" || (setting == "reserve" && request.plan.has_reserve)) continue;
+    const std::string message = format("{} {}", quote(flag), objection(setting));
+    if (!request.is_forced()) fail(Status::invalid_argument, "planned_argument", "{}", message);
+    request.warnings.push_back(message);
+  }
+}
+
+}  // namespace accelplan

@@ -1,0 +1,180 @@
+#include "launch/job.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace accelplan {
+namespace {
+
+constexpr int64_t kTorchrunPort = 29500, kRayPort = 6379;
+
+using Words = std::vector<Word>;
+
+template <typename Texts = std::initializer_list<std::string>>
+void append_words(Words &argv, const Texts &texts) {
+  for (const auto &text : texts) argv.push_back({std::string(text)});
+}
+
+void append_flag(Words &argv, std::string_view flag, Word value) {
+  if (flag.empty()) return;
+  argv.push_back({std::string(flag)});
+  argv.push_back(std::move(value));
+}
+
+Word number_word(int64_t number) { return {format("{}", number)}; }
+
+std::string model_argument(const LaunchInputs &inputs, const Options &options) {
+  const std::string &model = options.model_path ? *options.model_path : inputs.model;
+  if (!model.empty()) return model.starts_with('-') ? "./" + model : model;
+  return inputs.checkpoint_format.empty() ? "PATH_TO_CHECKPOINT"
+                                          : format("PATH_TO_{}_CHECKPOINT", inputs.checkpoint_format);
+}
+
+// The engine runs on the head alone, and waits there until the others have joined.
+void wrap_in_ray(Job &job, int64_t port) {
+  Words head;
+  append_words(head, {"sh", "-c", format("ray start --head --port={} && exec \"$@\"", port), "sh"});
+  job.head_argv.insert(job.head_argv.begin(), head.begin(), head.end());
+  job.worker_argv = {{"ray"}, {"start"}, {"--block"}, {"--address"}, {"", Blank::head, format(":{}", port)}};
+}
+
+void add_serving_commands(Job &job, const Options &options, std::span<const std::string> given) {
+  const LaunchInputs &inputs = job.inputs;
+  const EngineProfile &engine = *inputs.engine;
+  Words &argv = job.head_argv;
+  append_words(argv, engine.command);
+  argv.push_back({model_argument(inputs, options)});
+  // A revision is of the plan's own checkpoint.
+  if (!inputs.revision.empty() && options.model_path.value_or(inputs.model) == inputs.model) {
+    append_flag(argv, engine.flag("revision"), {inputs.revision});
+  }
+  append_words(argv, inputs.arguments);
+  if (options.host) append_flag(argv, engine.flag("host"), {*options.host});
+  if (options.port) append_flag(argv, engine.flag("port"), number_word(*options.port));
+  if (job.spans_machines() && !inputs.needs_ray()) {
+    append_flag(argv, engine.flag("nodes"), number_word(inputs.machine_count()));
+    append_flag(argv, engine.flag("node-rank"), {"", Blank::rank});
+    const bool port_is_in_address = engine.head_port > 0;
+    append_flag(argv, engine.flag("head"),
+                {"", Blank::head, port_is_in_address ? format(":{}", options.head_port.value_or(engine.head_port)) : ""});
+    if (options.head_port) append_flag(argv, engine.flag("head-port"), number_word(*options.head_port));
+  }
+  job.worker_argv = argv;
+  append_words(job.worker_argv, split_words(engine.flag("worker")));
+  append_words(job.head_argv, given);
+  append_words(job.worker_argv, given);
+  if (inputs.needs_ray()) wrap_in_ray(job, options.head_port.value_or(kRayPort));
+}
+
+// torchrun reads its workers' arguments as templates, in which $$ is $ and ${local_rank} a number.
+std::string for_torchrun_template(const std::string &text) {
+  const bool would_change = contains(text, "$$") || contains(text, "$local_rank") || contains(text, "${local_rank}");
+  return would_change ? join(split(text, '$'), "$$") : text;
+}
+
+Word settings_word(const LaunchInputs &inputs, const std::string &text) {
+  const std::string &name = inputs.file_name;
+  const bool names_file = !name.empty() && (text == name || text.ends_with("=" + name));
+  if (names_file) return {text.substr(0, text.size() - name.size()), Blank::file};
+  return {for_torchrun_template(text)};
+}
+
+void add_training_commands(Job &job, const Options &options, std::span<const std::string> given) {
+  const LaunchInputs &inputs = job.inputs;
+  Words &argv = job.head_argv;
+  argv.push_back({"torchrun"});
+  append_flag(argv, "--nnodes", number_word(inputs.machine_count()));
+  append_flag(argv, "--nproc-per-node", number_word(inputs.hardware.workers_per_machine));
+  if (job.spans_machines()) {
+    // Static ranks: a rendezvous would number the machines by their names as text, and lose the placement.
+    append_flag(argv, "--node-rank", {"", Blank::rank});
+    append_flag(argv, "--master-addr", {"", Blank::head});
+    append_flag(argv, "--master-port", number_word(options.head_port.value_or(kTorchrunPort)));
+  } else {
+    argv.push_back({"--standalone"});
+  }
+  if (given.empty()) {
+    argv.push_back({"TRAINING_SCRIPT"});
+  } else {
+    const bool is_module = given.front() == "-m";
+    if (is_module || !given.front().ends_with(".py")) argv.push_back({is_module ? "--module" : "--no-python"});
+    // Or torchrun would try the script's flags as abbreviations of its own.
+    argv.push_back({"--"});
+    for (const std::string &text : given.subspan(is_module ? 1 : 0)) argv.push_back({for_torchrun_template(text)});
+  }
+  for (const std::string &text : inputs.arguments) argv.push_back(settings_word(inputs, text));
+  job.worker_argv = argv;
+}
+
+// A later value replaces an earlier one. The user's replaces a machine's own too.
+void set_variables(Job &job, const Options &options) {
+  const LaunchInputs &inputs = job.inputs;
+  std::vector<std::pair<std::string, Word>> all;
+  for (const auto &[name, value] : inputs.env) all.emplace_back(name, Word{value});
+  if (!inputs.file_variable.empty()) all.emplace_back(inputs.file_variable, Word{"", Blank::file});
+  if (inputs.engine == nullptr && options.model_path) all.emplace_back("MODEL_PATH", Word{*options.model_path});
+  if (job.efa_interfaces > 0) all.emplace_back("FI_PROVIDER", Word{"efa"});
+  if (options.network_interface) {
+    for (const char *name : {"NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {
+      all.emplace_back(name, Word{*options.network_interface});
+    }
+  }
+  for (const std::string &setting : options.set_env) {
+    const size_t equals = setting.find('=');
+    all.emplace_back(setting.substr(0, equals), Word{setting.substr(equals + 1)});
+    const std::string &name = all.back().first;
+    if (!is_visibility_variable(name)) continue;
+    for (LaunchMachine &machine : job.machines) {
+      std::erase_if(machine.visibility, [&](const auto &variable) { return variable.first == name; });
+    }
+  }
+  std::map<std::string_view, size_t> places;
+  for (auto &[name, value] : all) {
+    const auto [place, is_new] = places.emplace(name, job.env.size());
+    if (is_new) job.env.emplace_back(name, Word{});
+    job.env[place->second].second = std::move(value);
+  }
+}
+
+std::string filled_word(const Job &job, const Word &word, size_t rank) {
+  switch (word.blank) {
+    case Blank::rank: return format("{}{}{}", word.text, rank, word.after);
+    case Blank::head: return word.text + job.head_address + word.after;
+    case Blank::file: return word.text + job.inputs.file_name + word.after;
+    case Blank::none: break;
+  }
+  return word.text;
+}
+
+}  // namespace
+
+bool Job::sets(std::string_view variable) const {
+  return std::ranges::any_of(env, [&](const auto &each) { return each.first == variable; });
+}
+
+Job make_job(const LaunchInputs &inputs, const Options &options, std::span<const std::string> given) {
+  Job job{.inputs = inputs, .machines = inputs.hardware.machines};
+  if (job.machines.empty()) return job;
+  job.head_address = options.head_address.value_or(job.machines.front().name);
+  job.efa_interfaces = options.efa.value_or(inputs.hardware.efa_interfaces.value_or(0));
+  (inputs.engine != nullptr ? add_serving_commands : add_training_commands)(job, options, given);
+  set_variables(job, options);
+  return job;
+}
+
+std::vector<Process> processes_of(const Job &job) {
+  std::vector<Process> processes;
+  for (size_t rank = 0; rank < job.machines.size(); ++rank) {
+    Process process{job.machines[rank].name, {}, job.machines[rank].visibility};
+    for (const Word &word : rank == 0 ? job.head_argv : job.worker_argv) {
+      process.argv.push_back(filled_word(job, word, rank));
+    }
+    for (const auto &[name, value] : job.env) process.env.emplace_back(name, filled_word(job, value, rank));
+    processes.push_back(std::move(process));
+  }
+  return processes;
+}
+
+}  // namespace accelplan

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "launch/inputs.hpp"
+
+namespace accelplan {
+
+// What only the target knows, and often only once the job runs.
+enum class Blank : uint8_t {
+  none,
+  rank,  // of the machine
+  head,  // the address of the machine of rank 0
+  file,  // the path of the settings' file
+};
+
+// An argument or a variable's value: text, a blank to fill, and more text. Each target quotes the text in its own way.
+struct Word {
+  std::string text;
+  Blank blank = Blank::none;
+  std::string after;
+
+  bool operator==(const Word &) const = default;
+};
+
+// What every target renders.
+struct Job {
+  const LaunchInputs &inputs;
+  std::vector<Word> head_argv, worker_argv;  // of the machine of rank 0, and of each other
+  std::vector<std::pair<std::string, Word>> env;
+  std::vector<LaunchMachine> machines;
+  std::string head_address;
+  int64_t efa_interfaces = 0;
+
+  bool spans_machines() const { return machines.size() > 1; }
+  bool sets(std::string_view variable) const;
+};
+
+// `given` is the training command, or more arguments for the engine. What neither it nor the options supply becomes a
+// placeholder in capitals. The inputs must outlive the job.
+Job make_job(const LaunchInputs &inputs, const Options &options, std::span<const std::string> given);
+
+// With the blanks filled as on the planned machines, and the settings' file in the working folder.
+std::vector<Process> processes_of(const Job &job);
+
+}  // namespace accelplan

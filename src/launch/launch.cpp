@@ -1,0 +1,57 @@
+#include "launch/launch.hpp"
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "launch/targets.hpp"
+
+namespace accelplan {
+namespace {
+
+// Every machine gets a copy of the command, so a small file could ask for a huge list.
+void check_launch_size(const Job &job) {
+  const auto size_of = [&](const Word &word) {
+    constexpr size_t kOverhead = sizeof(std::string);
+    return kOverhead + word.text.size() + (word.blank == Blank::head ? job.head_address.size() : 0);
+  };
+  size_t each = 0;
+  for (const Word &word : job.head_argv) each += size_of(word);
+  for (const auto &[name, value] : job.env) each += name.size() + size_of(value);
+  if (each > static_cast<size_t>(limits::kInputBytes) / job.machines.size()) {
+    fail(Status::limit, "too_large", "the commands of these {} machines would take more than {} MiB",
+         job.machines.size(), limits::kInputBytes >> 20);
+  }
+}
+
+}  // namespace
+
+Launch make_launch(std::string_view plan_json, std::string_view file, std::string_view target,
+                   std::span<const std::string> given, const Options &options) {
+  const LaunchTarget chosen = parse_launch_target(target);
+  const SavedPlan plan = read_saved_plan(plan_json, file);
+  Launch launch{kLaunchTargetNames[static_cast<size_t>(chosen)]};
+  const LaunchRequest request{plan, chosen, options, given, launch.warnings};
+  check_launch(request);
+  const Job job = make_job(plan.inputs, options, given);
+  check_launch_size(job);
+
+  constexpr std::string (*kRenderers[])(const Job &, const LaunchRequest &) = {shell_script, slurm_script,
+                                                                               kubernetes_manifests};
+  launch.text = kRenderers[static_cast<size_t>(chosen)](job, request);
+  launch.processes = processes_of(job);
+  if (!plan.inputs.file_name.empty()) launch.files.emplace_back(plan.inputs.file_name, plan.inputs.file_text);
+  if (chosen != LaunchTarget::shell && plan.inputs.hardware.devices_differ) {
+    launch.warnings.emplace_back(
+        "the plan's devices differ, and a scheduler may grant others or order them otherwise; the shell target keeps them");
+  }
+  launch.warnings.insert(launch.warnings.end(), plan.notes.begin(), plan.notes.end());
+  return launch;
+}
+
+void write_launch(JsonWriter &json, const Launch &launch) {
+  json.field("target", launch.target);
+  json.key("processes").array(launch.processes, [&](const Process &process) { write_process(json, process); });
+  write_named_texts(json.key("files"), launch.files);
+  json.field("text", launch.text).field("warnings", launch.warnings);
+}
+
+}  // namespace accelplan

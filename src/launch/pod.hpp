@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "launch/job.hpp"
+#include "launch/request.hpp"
+#include "launch/yaml_writer.hpp"
+
+namespace accelplan {
+
+// The pods' settings, resolved and checked.
+struct PodSettings {
+  struct Volume {
+    std::string claim, path;
+  };
+
+  std::string name, image, resource;
+  std::string secret, secret_key;
+  int64_t port = 0;  // 0 to train
+  std::vector<Volume> volumes;
+  NamedTexts node_selector;
+  std::string rank, head;  // in Kubernetes's $(VAR) syntax
+};
+
+PodSettings pod_settings(const Job &job, const LaunchRequest &request);
+
+// A pod's "component" label. A server takes requests.
+inline constexpr std::string_view kServerPod = "server", kWorkerPod = "worker";
+
+void write_pod_labels(YamlWriter &yaml, std::string_view key, const PodSettings &settings, std::string_view component);
+
+// The members of a pod template.
+void write_pod(YamlWriter &yaml, const Job &job, const LaunchRequest &request, const PodSettings &settings,
+               std::string_view component);
+
+}  // namespace accelplan

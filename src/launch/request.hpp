@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/document.hpp"
+#include "launch/saved.hpp"
+
+namespace accelplan {
+
+enum class LaunchTarget : uint8_t { shell, slurm, kubernetes };
+inline constexpr std::string_view kLaunchTargetNames[] = {"shell", "slurm", "kubernetes"};
+
+LaunchTarget parse_launch_target(std::string_view name);
+
+// What is asked, and what there is to say about it.
+struct LaunchRequest {
+  const SavedPlan &plan;
+  LaunchTarget target;
+  const Options &options;
+  std::span<const std::string> given;  // the training command, or more arguments for the engine
+  std::vector<std::string> &warnings;
+
+  bool is_forced() const { return options.force.value_or(false); }
+  // The user's, or else the model's as a DNS label.
+  std::string job_name() const;
+};
+
+// Refuses what would not start, or would not be the plan.
+void check_launch(const LaunchRequest &request);
+
+// data/launch/ENGINE.json.
+Document engine_launch_data(const EngineProfile &engine);
+
+// Refuses an argument for the engine that the plan decides, naming our flag for it.
+void check_engine_arguments(const LaunchRequest &request);
+
+}  // namespace accelplan

@@ -1,0 +1,155 @@
+#include "launch/saved.hpp"
+
+#include <algorithm>
+
+#include "base/document.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace accelplan {
+namespace {
+
+// Starts of the variables that make a shell, the loader or Python run other code. No plan of ours sets one.
+constexpr std::string_view kCodeVariables[] = {"PATH", "LD_", "BASH", "ENV", "SHELL", "PS4", "PYTHON", "GCONV_"};
+
+Node required_node(Node node, NodeKind kind) {
+  if (!node.is(kind)) node.fail_expected(kind == NodeKind::list ? "a list" : "an object");
+  return node;
+}
+
+std::string saved_text(Node node) {
+  if (contains(node.text(), {"\0", 1})) node.fail_expected("text with no NUL character");
+  return std::string(node.text());
+}
+
+// Null is an answer, but a key that is left out is not.
+Node nullable_node(Node node) {
+  if (node.is(NodeKind::missing)) node.fail_expected("a value or null");
+  return node;
+}
+
+std::string saved_text_or_null(Node node) { return nullable_node(node) ? saved_text(node) : ""; }
+
+std::vector<std::string> saved_texts(Node node) {
+  std::vector<std::string> texts;
+  for (const Node item : required_node(node, NodeKind::list)) texts.push_back(saved_text(item));
+  return texts;
+}
+
+bool is_setting_variable(std::string_view name) {
+  return is_variable_name(name) && !is_visibility_variable(name) &&
+         std::ranges::none_of(kCodeVariables, [&](std::string_view start) { return name.starts_with(start); });
+}
+
+NamedTexts saved_variables(Node node, bool (*is_allowed)(std::string_view)) {
+  NamedTexts variables;
+  for (const Node member : required_node(node, NodeKind::object)) {
+    if (!is_variable_name(member.key()) || !is_allowed(member.key())) {
+      fail_at(member.location(), Status::parse, "bad_value", "a plan's \"{}\" cannot set {}; pass it with set-env",
+              node.key(), quote(member.key()));
+    }
+    variables.emplace_back(member.key(), saved_text(member));
+  }
+  return variables;
+}
+
+LaunchHardware saved_hardware(Node node) {
+  LaunchHardware hardware;
+  for (const Node machine : required_node(node["machines"], NodeKind::list)) {
+    hardware.machines.push_back(
+        {saved_text(machine["name"]), saved_variables(machine["visibility"], is_visibility_variable)});
+  }
+  const int64_t least = hardware.machines.empty() ? 0 : 1;
+  hardware.machines_are_named = node["machines_are_named"].boolean();
+  hardware.takes_whole_instances = node["takes_whole_instances"].boolean();
+  hardware.devices_differ = node["devices_differ"].boolean();
+  hardware.devices_per_machine = node["devices_per_machine"].integer(least, limits::kDevicesPerMachine);
+  hardware.workers_per_machine = node["workers_per_machine"].integer(least, limits::kDevices);
+  hardware.cpus_per_machine = nullable_node(node["cpus_per_machine"]).optional_integer(1, INT32_MAX);
+  hardware.efa_interfaces = nullable_node(node["efa_interfaces"]).optional_integer(0, INT32_MAX);
+  hardware.kubernetes_resource = saved_text_or_null(node["kubernetes_resource"]);
+  hardware.slurm_resource = saved_text_or_null(node["slurm_resource"]);
+  for (const Node label : required_node(node["node_labels"], NodeKind::object)) {
+    hardware.node_labels.push_back({std::string(label.key()), saved_texts(label)});
+  }
+  return hardware;
+}
+
+void read_settings_file(Node settings, LaunchInputs &inputs) {
+  const Node name = settings["file_name"], variable = settings["file_variable"];
+  inputs.file_name = saved_text_or_null(name);
+  if (inputs.file_name.empty()) return;
+  if (!is_label_value(inputs.file_name)) name.fail_expected("a file's name, of letters, digits, \"-\", \"_\" and \".\"");
+  inputs.file_text = saved_text(settings["file_text"]);
+  inputs.file_variable = saved_text_or_null(variable);
+  if (!inputs.file_variable.empty() && !is_setting_variable(inputs.file_variable)) {
+    variable.fail_expected("the name of a framework's variable");
+  }
+}
+
+void read_saved_engine(Node engine, SavedPlan &plan) {
+  plan.engine_version = saved_text(engine["version"]);
+  try {
+    plan.inputs.engine = choose_engine(format("{}@{}", saved_text(engine["name"]), plan.engine_version)).profile;
+  } catch (const Error &error) {
+    throw error.at(engine.location());
+  }
+}
+
+// What people hand over in place of a plan.
+void refuse_other_results(Node root) {
+  if (root["schema"].is(NodeKind::string) && root["schema"].text().starts_with("accelplan.recommend/")) {
+    fail_at(root["schema"].location(), Status::invalid_argument, "not_a_plan",
+            "this is a recommendation, which has a plan for each choice. Take one, as with jq '.choices[0].plan', or "
+            "run plan --json with that choice's instance as --on");
+  }
+  if (!root["schema"] && root["error"].is(NodeKind::object)) {
+    fail_at(root.location(), Status::invalid_argument, "not_a_plan", "this is no plan, since planning failed: {}",
+            quote(root["error"]["message"].text_or("")));
+  }
+}
+
+Document parse_plan(std::string_view bytes, std::string_view file) {
+  const std::string_view text = trim(decode_text(bytes, file));
+  if (text.empty() || !contains("{[/", text.substr(0, 1))) {
+    fail_at({file}, Status::parse, "not_a_plan", "this is {}; save a plan with accelplan plan --json",
+            text.empty() ? "empty" : "not JSON");
+  }
+  return Document::from_json(bytes, file);
+}
+
+}  // namespace
+
+SavedPlan read_saved_plan(std::string_view bytes, std::string_view file) {
+  const Document document = parse_plan(bytes, file);
+  const Node root = required_node(document.root(), NodeKind::object);
+  refuse_other_results(root);
+  check_schema(root, "plan", 1);
+
+  SavedPlan plan;
+  plan.fits = root["fits"].boolean();
+  plan.is_tight = root["tight"].boolean_or(false);
+  plan.has_reserve = parse_size(root["options"]["reserve"].text_or("0")).value_or(0) > 0;
+  plan.model_name = root["model"]["name"].text_or("");
+  if (root["reasons"].list().size() > 0) plan.first_reason = saved_text((*root["reasons"].begin())["message"]);
+
+  const Node node = required_node(root["launch_inputs"], NodeKind::object);
+  LaunchInputs &inputs = plan.inputs;
+  inputs.hardware = saved_hardware(node);
+  inputs.model = saved_text_or_null(node["model"]);
+  inputs.revision = saved_text_or_null(node["revision"]);
+  inputs.checkpoint_format = saved_text_or_null(node["checkpoint_format"]);
+  inputs.arguments = saved_texts(node["arguments"]);
+  inputs.env = saved_variables(node["env"], is_setting_variable);
+  if (nullable_node(root["serving"])) {
+    read_saved_engine(required_node(root["engine"], NodeKind::object), plan);
+  } else {
+    const Node settings = required_node(required_node(root["training"], NodeKind::object)["settings"], NodeKind::object);
+    read_settings_file(settings, inputs);
+    plan.notes = saved_texts(settings["notes"]);
+  }
+  return plan;
+}
+
+}  // namespace accelplan

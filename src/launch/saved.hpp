@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launch/inputs.hpp"
+
+namespace accelplan {
+
+// What launching reads of a plan's JSON. Its text may be anybody's: names that cannot be quoted have been checked.
+struct SavedPlan {
+  LaunchInputs inputs;
+  bool fits = false, is_tight = false, has_reserve = false;
+  std::string first_reason, model_name, engine_version;
+  std::vector<std::string> notes;  // what a training script must do itself
+};
+
+SavedPlan read_saved_plan(std::string_view bytes, std::string_view file);
+
+}  // namespace accelplan

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "launch/job.hpp"
+#include "launch/request.hpp"
+
+// A job as each target's file.
+namespace accelplan {
+
+std::string shell_script(const Job &job, const LaunchRequest &request);
+std::string slurm_script(const Job &job, const LaunchRequest &request);
+std::string kubernetes_manifests(const Job &job, const LaunchRequest &request);
+
+}  // namespace accelplan
