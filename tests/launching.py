@@ -40,6 +40,10 @@ class Recorder:
             (folder / "bin" / name).chmod(0o755)
         self.env = {"PATH": f"{folder}/bin:{os.defpath}", "RECORDS": str(self.records), "TMPDIR": str(folder)}
 
+    def use_real(self, program):
+        (self.folder / "bin" / program.name).unlink()
+        (self.folder / "bin" / program.name).symlink_to(program)
+
     def take(self):
         """What has started since the last call, oldest first."""
         paths = sorted(self.records.iterdir(), key=lambda path: path.stat().st_mtime_ns)
@@ -60,3 +64,16 @@ def save_plan(cli, *arguments):
 
 def after(argv, flag):
     return argv[argv.index(flag) + 1]
+
+
+def save_cluster(cli, *names):
+    """Machines of four H100s, in this order."""
+    topology = cli.json("topology", "--on=4xH100_SXM", f"--nodes={len(names)}")
+    for machine, name in zip(topology["machines"], names, strict=True):
+        machine["name"] = name
+    return cli.write("cluster.json", topology)
+
+
+def mesh_sizes(plan):
+    """A training plan's axes, slowest first."""
+    return {axis: plan["parallel"][axis] for axis in ("pp", "dp", "cp", "tp")}
