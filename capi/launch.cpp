@@ -61,7 +61,8 @@ const char *accelplan_launch_text(const accelplan_launch *launch) {
   return launch != nullptr ? launch->value.text.c_str() : nullptr;
 }
 
-accelplan_status accelplan_launch_to_json(const accelplan_launch *launch, char **out_json, accelplan_error **out_error) {
+accelplan_status accelplan_launch_to_json(const accelplan_launch *launch, char **out_json,
+                                          accelplan_error **out_error) {
   return guarded(out_error, [&] {
     char *&text = output(out_json, "out_json");
     const Launch &value = required(launch, "launch").value;

@@ -33,8 +33,8 @@ constexpr ScopedFlag kOptionFlags[] = {
 
 std::span<const Command *const> commands() {
   static constexpr const Command *kCommands[] = {
-      &kPlanCommand,  &kRecommendCommand, &kLaunchCommand, &kModelCommand, &kPresetsCommand, &kCatalogCommand, &kTopologyCommand,
-      &kPlaceCommand, &kSelectCommand,    &kMeshCommand,  &kTensorCommand,  &kTritonCommand,
+      &kPlanCommand,     &kRecommendCommand, &kLaunchCommand, &kModelCommand, &kPresetsCommand, &kCatalogCommand,
+      &kTopologyCommand, &kPlaceCommand,     &kSelectCommand, &kMeshCommand,  &kTensorCommand,  &kTritonCommand,
   };
   return kCommands;
 }

@@ -78,7 +78,8 @@ std::string bash_start(const Job &job, std::string_view indent) {
   }
   text += bash_settings_file(job.inputs, indent);
   if (job.spans_machines() && job.worker_argv != job.head_argv) {
-    text += format("{0}if ((rank > 0)); then\n{1}{0}fi\n", indent, bash_exec(job, job.worker_argv, format("{}  ", indent)));
+    text +=
+        format("{0}if ((rank > 0)); then\n{1}{0}fi\n", indent, bash_exec(job, job.worker_argv, format("{}  ", indent)));
   }
   return text + bash_exec(job, job.head_argv, indent);
 }

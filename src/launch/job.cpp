@@ -57,8 +57,9 @@ void add_serving_commands(Job &job, const Options &options, std::span<const std:
     append_flag(argv, engine.flag("nodes"), number_word(inputs.machine_count()));
     append_flag(argv, engine.flag("node-rank"), {"", Blank::rank});
     const bool port_is_in_address = engine.head_port > 0;
-    append_flag(argv, engine.flag("head"),
-                {"", Blank::head, port_is_in_address ? format(":{}", options.head_port.value_or(engine.head_port)) : ""});
+    append_flag(
+        argv, engine.flag("head"),
+        {"", Blank::head, port_is_in_address ? format(":{}", options.head_port.value_or(engine.head_port)) : ""});
     if (options.head_port) append_flag(argv, engine.flag("head-port"), number_word(*options.head_port));
   }
   job.worker_argv = argv;

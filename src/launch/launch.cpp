@@ -41,7 +41,8 @@ Launch make_launch(std::string_view plan_json, std::string_view file, std::strin
   if (!plan.inputs.file_name.empty()) launch.files.emplace_back(plan.inputs.file_name, plan.inputs.file_text);
   if (chosen != LaunchTarget::shell && plan.inputs.hardware.devices_differ) {
     launch.warnings.emplace_back(
-        "the plan's devices differ, and a scheduler may grant others or order them otherwise; the shell target keeps them");
+        "the plan's devices differ, and a scheduler may grant others or order them otherwise; the shell target keeps "
+        "them");
   }
   launch.warnings.insert(launch.warnings.end(), plan.notes.begin(), plan.notes.end());
   return launch;

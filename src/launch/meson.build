@@ -14,6 +14,5 @@ sources = files(
   'serving.cpp',
   'shell.cpp',
   'slurm.cpp',
-  'training.cpp',
   'yaml_writer.cpp',
 )

@@ -50,8 +50,8 @@ void check_fit(const LaunchRequest &request) {
     fail(Status::invalid_argument, "does_not_fit", "the plan has no devices to launch on: {}", plan.first_reason);
   }
   if (!plan.fits && !request.is_forced()) {
-    fail(Status::invalid_argument, "does_not_fit", "the plan does not fit: {}. Take one of its remedies, or pass --force",
-         plan.first_reason);
+    fail(Status::invalid_argument, "does_not_fit",
+         "the plan does not fit: {}. Take one of its remedies, or pass --force", plan.first_reason);
   }
   if (!plan.fits) request.warnings.push_back("the plan does not fit: " + plan.first_reason);
   if (plan.fits && plan.is_tight) request.warnings.emplace_back("the plan is tight: the job may run out of memory");
@@ -92,15 +92,16 @@ void check_set_variables(const LaunchRequest &request) {
       fail(Status::invalid_argument, "planned_argument", "{} is the scheduler's to set", name);
     }
     if (engine != nullptr && name == engine->partition_variable) {
-      fail(Status::invalid_argument, "planned_argument", "{} changes memory; the plan deals the layers to its --pp stages",
-           name);
+      fail(Status::invalid_argument, "planned_argument",
+           "{} changes memory; the plan deals the layers to its --pp stages", name);
     }
   }
 }
 
 void check_utf8(const LaunchRequest &request) {
   const auto check = [](std::string_view what, const std::string &text) {
-    if (valid_utf8(text) != text) fail(Status::invalid_argument, "bad_option", "{} is not UTF-8: {}", what, quote(text));
+    if (valid_utf8(text) != text)
+      fail(Status::invalid_argument, "bad_option", "{} is not UTF-8: {}", what, quote(text));
   };
   for (const std::string &text : request.given) check("an argument", text);
   for_each_option(request.options, [&]<typename Value>(const OptionSpec &spec, const Value &value) {
@@ -115,14 +116,19 @@ LaunchTarget parse_launch_target(std::string_view name) {
   for (size_t i = 0; i < std::size(kLaunchTargetNames); ++i) {
     if (equal_ignoring_case(name, kLaunchTargetNames[i])) return static_cast<LaunchTarget>(i);
   }
-  fail(Status::invalid_argument, "unknown_target", "a launch is for one of {}, not {}{}", join(kLaunchTargetNames, ", "),
-       quote(name), did_you_mean(name, kLaunchTargetNames));
+  fail(Status::invalid_argument, "unknown_target", "a launch is for one of {}, not {}{}",
+       join(kLaunchTargetNames, ", "), quote(name), did_you_mean(name, kLaunchTargetNames));
 }
 
 std::string LaunchRequest::job_name() const {
   if (options.name) return *options.name;
   std::string name = to_lower(split(plan.model_name, '/').back());
-  std::ranges::replace_if(name, [](char c) { return !has_only_alphanumerics_and("", {&c, 1}); }, ' ');
+  std::ranges::replace_if(
+      name,
+      [](char c) {
+        return !has_only_alphanumerics_and("", {&c, 1});
+      },
+      ' ');
   if (trim(name).empty() || is_digit(trim(name).front())) name.insert(0, "model ");
   name = join(split_words(std::string_view(name).substr(0, kLongestDefaultName)), "-");
   if (name.empty()) name = "model";

@@ -80,7 +80,8 @@ void read_settings_file(Node settings, LaunchInputs &inputs) {
   const Node name = settings["file_name"], variable = settings["file_variable"];
   inputs.file_name = saved_text_or_null(name);
   if (inputs.file_name.empty()) return;
-  if (!is_label_value(inputs.file_name)) name.fail_expected("a file's name, of letters, digits, \"-\", \"_\" and \".\"");
+  if (!is_label_value(inputs.file_name))
+    name.fail_expected("a file's name, of letters, digits, \"-\", \"_\" and \".\"");
   inputs.file_text = saved_text(settings["file_text"]);
   inputs.file_variable = saved_text_or_null(variable);
   if (!inputs.file_variable.empty() && !is_setting_variable(inputs.file_variable)) {
@@ -145,7 +146,8 @@ SavedPlan read_saved_plan(std::string_view bytes, std::string_view file) {
   if (nullable_node(root["serving"])) {
     read_saved_engine(required_node(root["engine"], NodeKind::object), plan);
   } else {
-    const Node settings = required_node(required_node(root["training"], NodeKind::object)["settings"], NodeKind::object);
+    const Node settings =
+        required_node(required_node(root["training"], NodeKind::object)["settings"], NodeKind::object);
     read_settings_file(settings, inputs);
     plan.notes = saved_texts(settings["notes"]);
   }

@@ -67,7 +67,8 @@ void add_tuning(EngineCommand &command, const ServingPlan &plan, const Workload 
   if (workload.is_eager()) command.add("eager");
 }
 
-std::vector<std::string> engine_arguments(const ServingPlan &plan, const Workload &workload, const LaunchInputs &inputs) {
+std::vector<std::string> engine_arguments(const ServingPlan &plan, const Workload &workload,
+                                          const LaunchInputs &inputs) {
   const Parallel &parallel = plan.parallel();
   const Options &options = workload.options();
   EngineCommand command(workload.engine());

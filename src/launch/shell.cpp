@@ -8,10 +8,11 @@ namespace {
 void check_slice_is_known(const Job &job) {
   for (const auto &[name, value] : job.machines.front().visibility) {
     if (!value.starts_with(kSlicePlaceholder)) continue;
-    fail(Status::invalid_argument, "needs_slice_uuid",
-         "the plan does not know the UUID of its MIG slice, number {} on the card; find it with nvidia-smi -L, and pass "
-         "--set-env {}=MIG-...",
-         quote(value.substr(kSlicePlaceholder.size())), name);
+    fail(
+        Status::invalid_argument, "needs_slice_uuid",
+        "the plan does not know the UUID of its MIG slice, number {} on the card; find it with nvidia-smi -L, and pass "
+        "--set-env {}=MIG-...",
+        quote(value.substr(kSlicePlaceholder.size())), name);
   }
 }
 
@@ -29,9 +30,10 @@ std::string shell_script(const Job &job, const LaunchRequest &request) {
   }
 
   if (!request.options.head_address && !job.inputs.hardware.machines_are_named) {
-    request.warnings.push_back(format("the machines meet at {}; if that is not the first one's address, pass "
-                                      "--head-address, or set HEAD_ADDRESS when you run the script",
-                                      quote(job.head_address)));
+    request.warnings.push_back(
+        format("the machines meet at {}; if that is not the first one's address, pass "
+               "--head-address, or set HEAD_ADDRESS when you run the script",
+               quote(job.head_address)));
   }
   text += format("# Run it on each of the {} machines, with that machine's rank or name.\n", job.machines.size());
   text += "set -euo pipefail\n\n";

@@ -114,8 +114,10 @@ std::string slurm_script(const Job &job, const LaunchRequest &request) {
   // Some releases of srun do not inherit the CPUs of a task.
   text += format("srun --kill-on-bad-exit=1 {} \\\n",
                  allocation.cpus ? "--cpus-per-task=\"${SLURM_CPUS_PER_TASK:-1}\"" : "--cpu-bind=none");
-  return text + (job.spans_machines() ? R"(  bash -c "$(declare -f start); start \"\$1\"" bash "$head")"
-                                      : R"(  bash -c "$(declare -f start); start")") + "\n";
+  return text +
+         (job.spans_machines() ? R"(  bash -c "$(declare -f start); start \"\$1\"" bash "$head")"
+                               : R"(  bash -c "$(declare -f start); start")") +
+         "\n";
 }
 
 }  // namespace accelplan

@@ -25,7 +25,8 @@ std::string yaml_scalar(std::string_view text) {
   if (is_plain_yaml(text)) return std::string(text);
   std::string quoted = "\"";
   while (!text.empty()) {
-    const auto *escape = std::ranges::find_if(kYamlEscapes, [&](const auto &each) { return text.starts_with(each.first); });
+    const auto *escape =
+        std::ranges::find_if(kYamlEscapes, [&](const auto &each) { return text.starts_with(each.first); });
     const bool is_high_control = text.size() > 1 && text[0] == '\xc2' && static_cast<unsigned char>(text[1]) < 0xa0;
     size_t taken = is_high_control ? 2 : 1;
     if (escape != std::end(kYamlEscapes)) {

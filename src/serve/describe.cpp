@@ -42,7 +42,7 @@ void warn_of_engine(const ServingPlan &plan, std::vector<std::string> &warnings)
         format("{} loads {} only with {} installed", engine.title, workload.quantization_method(), plugin));
   }
   if (plan.mesh.machines > 1 && engine.flag("nodes").empty()) {
-    warnings.emplace_back("this release spans machines only through Ray: start a Ray cluster on them first");
+    warnings.emplace_back("this release spans machines only through Ray, which the commands start; install it on each");
   }
   if (workload.model().has_own_code) {
     warnings.emplace_back(

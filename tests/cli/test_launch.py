@@ -131,7 +131,10 @@ def test_placeholders_never_reach_a_script(cli):
     assert cli.json("launch", "plan.json", "--model-path=-m")["processes"][0]["argv"][2] == "./-m"
 
     save_plan(cli, "llama-3.2-1b", "--on=A100_SXM/2g.20gb")
-    edit_plan(cli, lambda plan: plan["launch_inputs"]["machines"][0]["visibility"].update(CUDA_VISIBLE_DEVICES="UUID_OF_SLICE_1"))
+    edit_plan(
+        cli,
+        lambda plan: plan["launch_inputs"]["machines"][0]["visibility"].update(CUDA_VISIBLE_DEVICES="UUID_OF_SLICE_1"),
+    )
     assert cli.error("launch", "plan.json")["reason"] == "needs_slice_uuid"
     for flags in (["--set-env=CUDA_VISIBLE_DEVICES=MIG-1"], ["--for=slurm"], ["--for=kubernetes"]):
         assert "UUID_OF" not in json.dumps(cli.json("launch", "plan.json", *flags))

@@ -59,7 +59,11 @@ def test_several_machines_are_a_leader_worker_set(cli):
     for rank, key in enumerate(("leaderTemplate", "workerTemplate")):
         [container] = group[key]["spec"]["containers"]
         argv = start(recorder, group[key], LWS_WORKER_INDEX=str(rank), LWS_LEADER_ADDRESS="big-0.big")["argv"]
-        assert [after(argv, flag) for flag in ("--node-rank", "--master-addr", "--port")] == [str(rank), "big-0.big", "9000"]
+        assert [after(argv, flag) for flag in ("--node-rank", "--master-addr", "--port")] == [
+            str(rank),
+            "big-0.big",
+            "9000",
+        ]
         assert container["resources"]["limits"] == {"nvidia.com/gpu": 8, "vpc.amazonaws.com/efa": 32}
         takes_requests = found["Service"]["spec"]["selector"] == group[key]["metadata"]["labels"]
         assert takes_requests == ("readinessProbe" in container) == ("--headless" not in argv) == (rank == 0)
@@ -67,7 +71,11 @@ def test_several_machines_are_a_leader_worker_set(cli):
 
 @pytest.mark.parametrize(
     ("hardware", "resource"),
-    [("MI300X", "amd.com/gpu"), ("A100_SXM/2g.20gb", "nvidia.com/mig-2g.20gb"), ("inf2.xlarge", "aws.amazon.com/neuron")],
+    [
+        ("MI300X", "amd.com/gpu"),
+        ("A100_SXM/2g.20gb", "nvidia.com/mig-2g.20gb"),
+        ("inf2.xlarge", "aws.amazon.com/neuron"),
+    ],
 )
 def test_each_maker_has_its_resource(cli, hardware, resource):
     save_plan(cli, "llama-3.2-1b", f"--on={hardware}", "--context=2k")
