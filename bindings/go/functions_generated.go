@@ -1584,6 +1584,137 @@ func (x *Cluster) ClaimPlan(name string, plan *Plan, shared bool) (claimed bool,
 	return out.Claimed > 0, nil
 }
 
+// Launch: What starts a plan on one target. Making one starts nothing. Immutable.
+type Launch struct{ owned *handle }
+
+func (x *Launch) handle() *handle {
+	if x == nil {
+		return nil
+	}
+	return x.owned
+}
+
+// Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
+func (x *Launch) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Launch) String() string {
+	if !x.owned.acquire() {
+		return "Launch(closed)"
+	}
+	defer x.owned.release()
+	return "Launch"
+}
+
+// GoString is String, for the verb %#v.
+func (x Launch) GoString() string { return x.String() }
+
+// NewLaunch: Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is
+// set, and with "planned_argument" for an engine's argument that would change memory.
+//
+// target: "shell", "slurm" or "kubernetes".
+//
+// arguments: What each training worker runs, such as "train.py" and its flags; or more flags for the engine.
+func NewLaunch(plan *Plan, target string, arguments []string, options Options) (launch *Launch, err error) {
+	var c call
+	defer c.finish()
+	planRaw := c.share(plan.handle())
+	targetRaw := c.text(target)
+	argumentsRaw := c.texts(arguments...)
+	optionsRaw := c.configure(&options)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Launch  uintptr
+		failure uintptr
+	}
+	if status := raw.Accelplan_launch_create(planRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+}
+
+// LaunchFromBuffer: As NewLaunch, from what JSON gave.
+//
+// label (optional): What messages call the input.
+func LaunchFromBuffer(data []byte, label string, target string, arguments []string, options Options) (launch *Launch, err error) {
+	var c call
+	defer c.finish()
+	labelRaw := c.optionalText(label)
+	targetRaw := c.text(target)
+	argumentsRaw := c.texts(arguments...)
+	optionsRaw := c.configure(&options)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Launch  uintptr
+		failure uintptr
+	}
+	if status := raw.Accelplan_launch_from_buffer(detached(data), labelRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+}
+
+// LaunchFromPath: As LaunchFromBuffer, from a file.
+func LaunchFromPath(path string, target string, arguments []string, options Options) (launch *Launch, err error) {
+	var c call
+	defer c.finish()
+	pathRaw := c.text(path)
+	targetRaw := c.text(target)
+	argumentsRaw := c.texts(arguments...)
+	optionsRaw := c.configure(&options)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Launch  uintptr
+		failure uintptr
+	}
+	if status := raw.Accelplan_launch_from_path(pathRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+}
+
+// Text: The script or the manifests.
+func (x *Launch) Text() string {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	out := raw.Accelplan_launch_text(xRaw)
+	return lent(out)
+}
+
+// JSON: The processes, the files that they read, the text and the warnings.
+func (x *Launch) JSON() (result string, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		JSON    *byte
+		failure uintptr
+	}
+	if status := raw.Accelplan_launch_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return owned(out.JSON), nil
+}
+
+// Describe: The processes, the files that they read, the text and the warnings.
+func (x *Launch) Describe() (*LaunchResult, error) {
+	return decode[LaunchResult](x.JSON())
+}
+
 // Mesh: A named mesh, with any records of its devices, links and machines. Immutable.
 type Mesh struct{ owned *handle }
 
@@ -2824,7 +2955,9 @@ func (x Plan) String() string {
 // GoString is String, for the verb %#v.
 func (x Plan) GoString() string { return x.String() }
 
-// NewPlan: Plans a model on a topology. "Does not fit" is a plan with reasons, not an error.
+// NewPlan: Plans serving a model on a topology, or training it when the option "train" is set.
+//
+// "Does not fit" is a plan with reasons, not an error.
 //
 // The inputs are only read, may be shared between threads, and may be freed afterwards.
 func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err error) {
@@ -2941,6 +3074,16 @@ func (x *Plan) CP() int64 {
 	return out
 }
 
+// EP: The ranks that whole experts are dealt over; 1 without expert parallelism. They are among the other axes'
+// ranks.
+func (x *Plan) EP() int64 {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	out := raw.Accelplan_plan_ep(xRaw)
+	return out
+}
+
 // ExpertParallel: Whether whole experts are dealt over the ranks.
 func (x *Plan) ExpertParallel() bool {
 	var c call
@@ -2968,7 +3111,8 @@ func (x *Plan) Context() int64 {
 	return out
 }
 
-// MaxContext: The longest context that fits this mesh at the concurrency asked, up to the model's own.
+// MaxContext: The longest context that fits this mesh at the concurrency or micro-batch of the plan, up to the
+// model's own.
 func (x *Plan) MaxContext() int64 {
 	var c call
 	defer c.finish()
@@ -2977,16 +3121,18 @@ func (x *Plan) MaxContext() int64 {
 	return out
 }
 
-// MaxConcurrency: How many sequences of the planned context fit at once, over all replicas.
-func (x *Plan) MaxConcurrency() float64 {
+// MaxConcurrency: How many sequences of the planned context fit at once, over all replicas; not ok when unknown, as
+// for training.
+func (x *Plan) MaxConcurrency() (result float64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
 	out := raw.Accelplan_plan_max_concurrency(xRaw)
-	return out
+	return out, out != -1
 }
 
-// Devices: The topology's device id for each rank, with tp varying fastest, then pp, then dp.
+// Devices: The topology's device id for each rank, in the engine's rank order: tp varies fastest, then pp and dp
+// when serving, or cp, dp and pp when training. A chip with several workers appears once for each.
 func (x *Plan) Devices() (ids []int64, err error) {
 	var c call
 	defer c.finish()

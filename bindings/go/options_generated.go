@@ -86,8 +86,50 @@ type Options struct {
 	Provider string
 	// Consider only these instances or sets of cards (default: the whole catalog).
 	Among string
-	// Least estimated decode speed of one stream (default: 0).
+	// Least estimated speed: of one stream, or of the whole training job (default: 0).
 	MinTokensPerS float64
+	// The checkpoint's folder or Hub id, as the job sees it. Training gets it as MODEL_PATH (default: the plan's own).
+	ModelPath string
+	// The job's name (default: the model's).
+	Name string
+	// Set a variable for the job (default: none).
+	SetEnv []string
+	// Launch a plan that does not fit, or with arguments that change its memory (default: off).
+	Force Switch
+	// The address that the server listens on (default: the engine's; 0.0.0.0 on Kubernetes).
+	Host string
+	// The port that the server listens on (default: the engine's).
+	Port int64
+	// The interface that NCCL and gloo use between machines (default: their own choice).
+	NetworkInterface string
+	// Shell: where the others reach the first machine (default: its name in the plan).
+	HeadAddress string
+	// The port at which the machines meet (default: the launcher's).
+	HeadPort int64
+	// AWS EFA interfaces on each machine; 0 turns EFA off (default: the instance's, when the plan takes several whole).
+	Efa *int64
+	// The scheduler's name for a device, such as gpu:h100 or nvidia.com/gpu (default: by the device's maker).
+	Resource string
+	// CPUs to ask for on each machine (default: on Slurm a whole instance's, or 4 for each device).
+	Cpus int64
+	// Host memory to ask for on each machine (default: on Slurm a whole instance's, or the scheduler's own). In bytes.
+	HostMemory int64
+	// Ask the scheduler for the plan's own machines (default: on for Slurm when the hardware names them).
+	PinMachines Switch
+	// Slurm: the partition (default: the cluster's).
+	Partition string
+	// Slurm: the account (default: the user's).
+	Account string
+	// Slurm: the longest that the job may run, such as 2-00:00:00 (default: the partition's).
+	TimeLimit string
+	// Kubernetes: the container image (default: to serve on NVIDIA cards, the engine's own).
+	Image string
+	// Kubernetes: the Secret that holds a Hugging Face token (default: hf-token:token, if it exists).
+	HubSecret string
+	// Kubernetes: mount a PersistentVolumeClaim (default: none).
+	Volume []string
+	// Kubernetes: run only on nodes with this label (default: any label known to name the device).
+	NodeSelector []string
 
 	// Options as text, by their flags' names, such as "context": "32k". They follow the fields.
 	Flags map[string]string
@@ -304,5 +346,68 @@ func (o *Options) each(set func(name, value string)) {
 	}
 	if o.MinTokensPerS != 0 {
 		set("min-tokens-per-s", realText(o.MinTokensPerS))
+	}
+	if o.ModelPath != "" {
+		set("model-path", o.ModelPath)
+	}
+	if o.Name != "" {
+		set("name", o.Name)
+	}
+	for _, item := range o.SetEnv {
+		set("set-env", item)
+	}
+	if o.Force != "" {
+		set("force", string(o.Force))
+	}
+	if o.Host != "" {
+		set("host", o.Host)
+	}
+	if o.Port != 0 {
+		set("port", integerText(o.Port))
+	}
+	if o.NetworkInterface != "" {
+		set("network-interface", o.NetworkInterface)
+	}
+	if o.HeadAddress != "" {
+		set("head-address", o.HeadAddress)
+	}
+	if o.HeadPort != 0 {
+		set("head-port", integerText(o.HeadPort))
+	}
+	if o.Efa != nil {
+		set("efa", integerText(*o.Efa))
+	}
+	if o.Resource != "" {
+		set("resource", o.Resource)
+	}
+	if o.Cpus != 0 {
+		set("cpus", integerText(o.Cpus))
+	}
+	if o.HostMemory != 0 {
+		set("host-memory", sizeText(o.HostMemory))
+	}
+	if o.PinMachines != "" {
+		set("pin-machines", string(o.PinMachines))
+	}
+	if o.Partition != "" {
+		set("partition", o.Partition)
+	}
+	if o.Account != "" {
+		set("account", o.Account)
+	}
+	if o.TimeLimit != "" {
+		set("time-limit", o.TimeLimit)
+	}
+	if o.Image != "" {
+		set("image", o.Image)
+	}
+	if o.HubSecret != "" {
+		set("hub-secret", o.HubSecret)
+	}
+	for _, item := range o.Volume {
+		set("volume", item)
+	}
+	for _, item := range o.NodeSelector {
+		set("node-selector", item)
 	}
 }

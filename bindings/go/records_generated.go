@@ -130,11 +130,27 @@ type Instance struct {
 	SustainedNetworkBytesPerS *int64 `json:"sustained_network_bytes_per_s"`
 	HasRDMA                   *bool  `json:"has_rdma"`
 	// Where RDMA has a network of its own.
-	RDMABytesPerS *int64  `json:"rdma_bytes_per_s"`
+	RDMABytesPerS *int64 `json:"rdma_bytes_per_s"`
+	// The most EFA interfaces that AWS attaches.
+	EfaInterfaces *int64  `json:"efa_interfaces"`
 	PriceRegion   *string `json:"price_region"`
 	PriceDate     *string `json:"price_date"`
 	Note          *string `json:"note"`
 	Source        *string `json:"source"`
+}
+
+// LaunchResult: A plan as processes to start, and as one target's file.
+type LaunchResult struct {
+	Schema string `json:"schema"`
+	// shell, slurm or kubernetes.
+	Target string `json:"target"`
+	// One for each machine, in rank order, whatever the target.
+	Processes []LaunchProcess `json:"processes"`
+	// The text of each file that the processes expect in their working folder, by name.
+	Files map[string]string `json:"files"`
+	// The script or the manifests.
+	Text     string   `json:"text"`
+	Warnings []string `json:"warnings"`
 }
 
 // MeshResult: Devices on a grid with named axes. This is also the saved form.
@@ -284,7 +300,7 @@ type PlanResult struct {
 	// Machines that the mesh takes.
 	Nodes int64 `json:"nodes"`
 	// Devices in the hardware as a whole.
-	HardwareDevices int64 `json:"hardware_devices"`
+	HardwareDeviceCount int64 `json:"hardware_device_count"`
 	// One for each rank; a chip with several workers appears once for each.
 	Devices []int64 `json:"devices"`
 	Ranks   []Rank  `json:"ranks"`
@@ -296,18 +312,22 @@ type PlanResult struct {
 	// How far the fitted lines may be off.
 	ErrorBytes int64 `json:"error_bytes"`
 	// What is not counted.
-	Assumes      []string      `json:"assumes"`
-	Serving      Serving       `json:"serving"`
+	Assumes []string `json:"assumes"`
+	// Null for training.
+	Serving *Serving `json:"serving"`
+	// Null for serving.
+	Training     *Training     `json:"training"`
 	Speed        *Speed        `json:"speed"`
 	USDPerHour   *float64      `json:"usd_per_hour"`
 	Alternatives []Alternative `json:"alternatives"`
 	Warnings     []string      `json:"warnings"`
 	// What to start on each machine; empty when the plan does not fit.
-	Processes []LaunchProcess `json:"processes"`
+	Processes    []LaunchProcess `json:"processes"`
+	LaunchInputs LaunchInputs    `json:"launch_inputs"`
 }
 
 type PlanReason struct {
-	// weights, kv_cache, memory, mesh, context, devices or unsupported; later releases may add codes.
+	// weights, kv_cache, memory, host_memory, mesh, context, devices or unsupported; later releases may add codes.
 	Code       string `json:"code"`
 	Message    string `json:"message"`
 	ShortBytes *int64 `json:"short_bytes"`
@@ -334,10 +354,12 @@ type PlanEngine struct {
 }
 
 type Parallel struct {
-	TP             int64 `json:"tp"`
-	PP             int64 `json:"pp"`
-	DP             int64 `json:"dp"`
-	CP             int64 `json:"cp"`
+	TP int64 `json:"tp"`
+	PP int64 `json:"pp"`
+	DP int64 `json:"dp"`
+	CP int64 `json:"cp"`
+	// Ranks that whole experts are dealt over; it adds no ranks.
+	EP             int64 `json:"ep"`
 	ExpertParallel bool  `json:"expert_parallel"`
 }
 
@@ -356,18 +378,20 @@ type Rank struct {
 type Ledger struct {
 	TotalBytes int64 `json:"total_bytes"`
 	// The sum of the lines, and of the seven keys that group them.
-	UsedBytes        int64        `json:"used_bytes"`
-	WeightsBytes     int64        `json:"weights_bytes"`
-	ActivationsBytes int64        `json:"activations_bytes"`
-	RuntimeBytes     int64        `json:"runtime_bytes"`
-	GraphsBytes      int64        `json:"graphs_bytes"`
-	KVCacheBytes     int64        `json:"kv_cache_bytes"`
-	GradientsBytes   int64        `json:"gradients_bytes"`
-	OptimizerBytes   int64        `json:"optimizer_bytes"`
-	TotalIsEstimate  bool         `json:"total_is_estimate"`
-	Layers           int64        `json:"layers"`
-	Accelerator      *string      `json:"accelerator"`
-	Lines            []LedgerLine `json:"lines"`
+	UsedBytes        int64 `json:"used_bytes"`
+	WeightsBytes     int64 `json:"weights_bytes"`
+	ActivationsBytes int64 `json:"activations_bytes"`
+	RuntimeBytes     int64 `json:"runtime_bytes"`
+	GraphsBytes      int64 `json:"graphs_bytes"`
+	KVCacheBytes     int64 `json:"kv_cache_bytes"`
+	GradientsBytes   int64 `json:"gradients_bytes"`
+	OptimizerBytes   int64 `json:"optimizer_bytes"`
+	// Training: the part of activations_bytes that is reserved but not live.
+	AllocatorSlackBytes int64        `json:"allocator_slack_bytes"`
+	TotalIsEstimate     bool         `json:"total_is_estimate"`
+	Layers              int64        `json:"layers"`
+	Accelerator         *string      `json:"accelerator"`
+	Lines               []LedgerLine `json:"lines"`
 }
 
 type LedgerLine struct {
@@ -397,28 +421,117 @@ type Capacity struct {
 	MaxConcurrency float64 `json:"max_concurrency"`
 }
 
+type Training struct {
+	// full, lora or qlora.
+	Method  string `json:"method"`
+	Context int64  `json:"context"`
+	// given or assumed.
+	ContextSource string `json:"context_source"`
+	// The longest that fits this layout, up to the model's own.
+	MaxContext int64 `json:"max_context"`
+	Zero       int64 `json:"zero"`
+	// Ranks that share one copy of the sharded state.
+	Shard      int64 `json:"shard"`
+	MicroBatch int64 `json:"micro_batch"`
+	// That each replica runs in a step: its gradient accumulation.
+	MicroBatches     int64  `json:"micro_batches"`
+	GlobalBatch      int64  `json:"global_batch"`
+	Recompute        string `json:"recompute"`
+	SequenceParallel bool   `json:"sequence_parallel"`
+	// What offloading keeps in each machine's own memory.
+	HostBytes int64 `json:"host_bytes"`
+	// What such a machine has.
+	HostTotalBytes *int64 `json:"host_total_bytes"`
+	// An estimate for the option tokens.
+	Days *float64 `json:"days"`
+	// Likewise.
+	USD      *float64          `json:"usd"`
+	Settings FrameworkSettings `json:"settings"`
+}
+
+type FrameworkSettings struct {
+	// Of a DeepSpeed or Accelerate config.
+	FileName *string `json:"file_name"`
+	FileText *string `json:"file_text"`
+	// A variable that must hold that file's path.
+	FileVariable *string `json:"file_variable"`
+	// For the training script, such as Megatron's flags.
+	Arguments []string `json:"arguments"`
+	// Variables that switch the settings on under torchrun.
+	Env map[string]string `json:"env"`
+	// What the script must do itself.
+	Notes []string `json:"notes"`
+}
+
 type Speed struct {
-	// An estimate for one stream, at the concurrency asked.
-	DecodeTokensPerS float64 `json:"decode_tokens_per_s"`
-	// An estimate for all those streams.
+	// Serving: an estimate for one stream, at the concurrency asked.
+	DecodeTokensPerS *float64 `json:"decode_tokens_per_s"`
+	// An estimate for all those streams, or for the whole training job.
 	TotalTokensPerS float64 `json:"total_tokens_per_s"`
-	// An estimate with the pool or the batch full.
-	PeakTokensPerS float64 `json:"peak_tokens_per_s"`
-	// The length of a sequence in these estimates: half the context.
-	PromptTokens int64 `json:"prompt_tokens"`
-	// An estimate for one such prompt on an idle server.
+	// Serving: an estimate with the pool or the batch full.
+	PeakTokensPerS *float64 `json:"peak_tokens_per_s"`
+	// Serving: the length of a sequence in these estimates, half the context.
+	PromptTokens *int64 `json:"prompt_tokens"`
+	// Serving: an estimate for one such prompt on an idle server.
 	FirstTokenS *float64 `json:"first_token_s"`
 	// Relative, on published single-stream runs; null where none is like this plan.
 	DecodeMedianError *float64 `json:"decode_median_error"`
+	// Training: an estimate for one optimizer step.
+	StepS *float64 `json:"step_s"`
+	// Relative, on published training runs; null where none is like this plan.
+	StepMedianError *float64 `json:"step_median_error"`
+	// Training: the model's operations in that time, as a share of the cards' 16-bit peak.
+	Mfu *float64 `json:"mfu"`
 }
 
 type Alternative struct {
 	// devices, room, latency or throughput.
-	Purpose        string   `json:"purpose"`
-	Parallel       Parallel `json:"parallel"`
-	MaxConcurrency float64  `json:"max_concurrency"`
+	Purpose string `json:"purpose"`
+	// The planning flags that give it.
+	Options  map[string]string `json:"options"`
+	Parallel Parallel          `json:"parallel"`
+	// Null for training.
+	MaxConcurrency *float64 `json:"max_concurrency"`
 	Speed          *Speed   `json:"speed"`
 	USDPerHour     *float64 `json:"usd_per_hour"`
+}
+
+// LaunchInputs: What a launch is made from. A plan that does not fit has it too.
+type LaunchInputs struct {
+	// In rank order; empty when the mesh has no place.
+	Machines []LaunchMachine `json:"machines"`
+	// Whether the hardware is a cluster whose machines have names of their own.
+	MachinesAreNamed    bool `json:"machines_are_named"`
+	TakesWholeInstances bool `json:"takes_whole_instances"`
+	// Whether the ranks are on several kinds of device.
+	DevicesDiffer     bool  `json:"devices_differ"`
+	DevicesPerMachine int64 `json:"devices_per_machine"`
+	WorkersPerMachine int64 `json:"workers_per_machine"`
+	// The devices' share of their instance's vCPUs.
+	CpusPerMachine *int64 `json:"cpus_per_machine"`
+	// On each machine, when the plan takes several whole instances.
+	EfaInterfaces *int64 `json:"efa_interfaces"`
+	// Such as nvidia.com/gpu.
+	KubernetesResource *string `json:"kubernetes_resource"`
+	// A GRES with no count, such as gpu or gpu:h100.
+	SlurmResource *string `json:"slurm_resource"`
+	// A Kubernetes node with any one of these labels and values has the device.
+	NodeLabels map[string][]string `json:"node_labels"`
+	// The checkpoint to serve.
+	Model    *string `json:"model"`
+	Revision *string `json:"revision"`
+	// Set when the plan needs another checkpoint than the model's own, such as awq.
+	CheckpointFormat *string `json:"checkpoint_format"`
+	// For the engine after its model, or for the training script.
+	Arguments []string `json:"arguments"`
+	// For every machine.
+	Env map[string]string `json:"env"`
+}
+
+type LaunchMachine struct {
+	Name string `json:"name"`
+	// The variables that show its planned devices, in order; empty when it takes them all as they are.
+	Visibility map[string]string `json:"visibility"`
 }
 
 type LaunchProcess struct {
@@ -445,7 +558,7 @@ type RecommendResult struct {
 	Schema  string      `json:"schema"`
 	Model   ModelResult `json:"model"`
 	Context int64       `json:"context"`
-	// Cheapest first, then those with no price.
+	// Cheapest first (by the hour, or for the whole run given its tokens), then those with no price.
 	Choices []Choice        `json:"choices"`
 	Skipped []SkippedChoice `json:"skipped"`
 }
@@ -455,7 +568,7 @@ type Choice struct {
 	Nodes      int64    `json:"nodes"`
 	Provider   *string  `json:"provider"`
 	USDPerHour *float64 `json:"usd_per_hour"`
-	// Of output, at the concurrency asked; an estimate.
+	// Of output at the concurrency asked, or of training; an estimate.
 	USDPerMillionTokens *float64 `json:"usd_per_million_tokens"`
 	// Likewise with the pool or the batch full.
 	USDPerMillionTokensAtPeak *float64   `json:"usd_per_million_tokens_at_peak"`

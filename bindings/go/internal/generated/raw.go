@@ -57,135 +57,135 @@ typedef long long swig_type_25;
 typedef _goslice_ swig_type_26;
 typedef _goslice_ swig_type_27;
 typedef _goslice_ swig_type_28;
-typedef long long swig_type_29;
-typedef long long swig_type_30;
-typedef long long swig_type_31;
-typedef long long swig_type_32;
+typedef _goslice_ swig_type_29;
+typedef _goslice_ swig_type_30;
+typedef _goslice_ swig_type_31;
+typedef _goslice_ swig_type_32;
 typedef long long swig_type_33;
 typedef long long swig_type_34;
 typedef long long swig_type_35;
 typedef long long swig_type_36;
 typedef long long swig_type_37;
 typedef long long swig_type_38;
-typedef _goslice_ swig_type_39;
+typedef long long swig_type_39;
 typedef long long swig_type_40;
 typedef long long swig_type_41;
 typedef long long swig_type_42;
 typedef _goslice_ swig_type_43;
-typedef _goslice_ swig_type_44;
+typedef long long swig_type_44;
 typedef long long swig_type_45;
 typedef long long swig_type_46;
 typedef _goslice_ swig_type_47;
 typedef _goslice_ swig_type_48;
 typedef long long swig_type_49;
-typedef _goslice_ swig_type_50;
-typedef long long swig_type_51;
+typedef long long swig_type_50;
+typedef _goslice_ swig_type_51;
 typedef _goslice_ swig_type_52;
 typedef long long swig_type_53;
-typedef long long swig_type_54;
+typedef _goslice_ swig_type_54;
 typedef long long swig_type_55;
-typedef long long swig_type_56;
+typedef _goslice_ swig_type_56;
 typedef long long swig_type_57;
 typedef long long swig_type_58;
-typedef _goslice_ swig_type_59;
-typedef _goslice_ swig_type_60;
+typedef long long swig_type_59;
+typedef long long swig_type_60;
 typedef long long swig_type_61;
-typedef _goslice_ swig_type_62;
+typedef long long swig_type_62;
 typedef _goslice_ swig_type_63;
-typedef long long swig_type_64;
+typedef _goslice_ swig_type_64;
 typedef long long swig_type_65;
-typedef long long swig_type_66;
-typedef long long swig_type_67;
+typedef _goslice_ swig_type_66;
+typedef _goslice_ swig_type_67;
 typedef long long swig_type_68;
 typedef long long swig_type_69;
 typedef long long swig_type_70;
 typedef long long swig_type_71;
 typedef long long swig_type_72;
 typedef long long swig_type_73;
-typedef _goslice_ swig_type_74;
+typedef long long swig_type_74;
 typedef long long swig_type_75;
 typedef long long swig_type_76;
 typedef long long swig_type_77;
-typedef long long swig_type_78;
+typedef _goslice_ swig_type_78;
 typedef long long swig_type_79;
-typedef _goslice_ swig_type_80;
-typedef _goslice_ swig_type_81;
-typedef _goslice_ swig_type_82;
-typedef _goslice_ swig_type_83;
+typedef long long swig_type_80;
+typedef long long swig_type_81;
+typedef long long swig_type_82;
+typedef long long swig_type_83;
 typedef _goslice_ swig_type_84;
-typedef long long swig_type_85;
-typedef long long swig_type_86;
-typedef long long swig_type_87;
+typedef _goslice_ swig_type_85;
+typedef _goslice_ swig_type_86;
+typedef _goslice_ swig_type_87;
 typedef _goslice_ swig_type_88;
-typedef _goslice_ swig_type_89;
-typedef _goslice_ swig_type_90;
+typedef long long swig_type_89;
+typedef long long swig_type_90;
 typedef long long swig_type_91;
 typedef _goslice_ swig_type_92;
 typedef _goslice_ swig_type_93;
 typedef _goslice_ swig_type_94;
 typedef long long swig_type_95;
-typedef long long swig_type_96;
+typedef _goslice_ swig_type_96;
 typedef _goslice_ swig_type_97;
 typedef _goslice_ swig_type_98;
 typedef long long swig_type_99;
 typedef long long swig_type_100;
-typedef long long swig_type_101;
-typedef long long swig_type_102;
+typedef _goslice_ swig_type_101;
+typedef _goslice_ swig_type_102;
 typedef long long swig_type_103;
 typedef long long swig_type_104;
 typedef long long swig_type_105;
 typedef long long swig_type_106;
-typedef _goslice_ swig_type_107;
+typedef long long swig_type_107;
 typedef long long swig_type_108;
 typedef long long swig_type_109;
 typedef long long swig_type_110;
 typedef long long swig_type_111;
 typedef _goslice_ swig_type_112;
-typedef _goslice_ swig_type_113;
-typedef _goslice_ swig_type_114;
+typedef long long swig_type_113;
+typedef long long swig_type_114;
 typedef long long swig_type_115;
 typedef long long swig_type_116;
-typedef long long swig_type_117;
-typedef long long swig_type_118;
-typedef long long swig_type_119;
-typedef _goslice_ swig_type_120;
+typedef _goslice_ swig_type_117;
+typedef _goslice_ swig_type_118;
+typedef _goslice_ swig_type_119;
+typedef long long swig_type_120;
 typedef long long swig_type_121;
 typedef long long swig_type_122;
 typedef long long swig_type_123;
 typedef long long swig_type_124;
 typedef _goslice_ swig_type_125;
-typedef _goslice_ swig_type_126;
+typedef long long swig_type_126;
 typedef long long swig_type_127;
 typedef long long swig_type_128;
 typedef long long swig_type_129;
-typedef long long swig_type_130;
+typedef _goslice_ swig_type_130;
 typedef _goslice_ swig_type_131;
-typedef _goslice_ swig_type_132;
-typedef _goslice_ swig_type_133;
+typedef long long swig_type_132;
+typedef long long swig_type_133;
 typedef long long swig_type_134;
-typedef _goslice_ swig_type_135;
+typedef long long swig_type_135;
 typedef _goslice_ swig_type_136;
 typedef _goslice_ swig_type_137;
 typedef _goslice_ swig_type_138;
-typedef _goslice_ swig_type_139;
-typedef long long swig_type_140;
+typedef long long swig_type_139;
+typedef _goslice_ swig_type_140;
 typedef _goslice_ swig_type_141;
 typedef _goslice_ swig_type_142;
-typedef long long swig_type_143;
+typedef _goslice_ swig_type_143;
 typedef _goslice_ swig_type_144;
 typedef long long swig_type_145;
-typedef long long swig_type_146;
-typedef long long swig_type_147;
+typedef _goslice_ swig_type_146;
+typedef _goslice_ swig_type_147;
 typedef long long swig_type_148;
-typedef long long swig_type_149;
+typedef _goslice_ swig_type_149;
 typedef long long swig_type_150;
 typedef long long swig_type_151;
-typedef _goslice_ swig_type_152;
+typedef long long swig_type_152;
 typedef long long swig_type_153;
 typedef long long swig_type_154;
 typedef long long swig_type_155;
 typedef long long swig_type_156;
-typedef long long swig_type_157;
+typedef _goslice_ swig_type_157;
 typedef long long swig_type_158;
 typedef long long swig_type_159;
 typedef long long swig_type_160;
@@ -196,28 +196,33 @@ typedef long long swig_type_164;
 typedef long long swig_type_165;
 typedef long long swig_type_166;
 typedef long long swig_type_167;
-typedef _goslice_ swig_type_168;
-typedef _goslice_ swig_type_169;
+typedef long long swig_type_168;
+typedef long long swig_type_169;
 typedef long long swig_type_170;
 typedef long long swig_type_171;
 typedef long long swig_type_172;
-typedef long long swig_type_173;
-typedef long long swig_type_174;
+typedef _goslice_ swig_type_173;
+typedef _goslice_ swig_type_174;
 typedef long long swig_type_175;
 typedef long long swig_type_176;
 typedef long long swig_type_177;
-typedef _goslice_ swig_type_178;
-typedef _goslice_ swig_type_179;
+typedef long long swig_type_178;
+typedef long long swig_type_179;
 typedef long long swig_type_180;
-typedef _goslice_ swig_type_181;
+typedef long long swig_type_181;
 typedef long long swig_type_182;
-typedef long long swig_type_183;
-typedef long long swig_type_184;
+typedef _goslice_ swig_type_183;
+typedef _goslice_ swig_type_184;
 typedef long long swig_type_185;
-typedef long long swig_type_186;
+typedef _goslice_ swig_type_186;
 typedef long long swig_type_187;
 typedef long long swig_type_188;
 typedef long long swig_type_189;
+typedef long long swig_type_190;
+typedef long long swig_type_191;
+typedef long long swig_type_192;
+typedef long long swig_type_193;
+typedef long long swig_type_194;
 extern void _wrap_Swig_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_5999e48fb56e18f7(swig_intgo arg1);
 
@@ -285,60 +290,66 @@ extern int _wrap_accelplan_cluster_available_devices_raw_5999e48fb56e18f7(uintpt
 extern int _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_25 arg2, swig_voidp arg3, swig_voidp arg4);
 extern swig_voidp _wrap_accelplan_device_type_name_raw_5999e48fb56e18f7(int arg1);
 extern swig_voidp _wrap_accelplan_link_type_name_raw_5999e48fb56e18f7(int arg1);
-extern int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_26 arg2, swig_type_27 arg3, swig_type_28 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_launch_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_26 arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(swig_type_27 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_28 arg4, uintptr_t arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_29 arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
+extern swig_voidp _wrap_accelplan_launch_text_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_launch_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
+extern void _wrap_accelplan_launch_free_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_30 arg2, swig_type_31 arg3, swig_type_32 arg4, swig_voidp arg5, swig_voidp arg6);
 extern int _wrap_accelplan_mesh_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(swig_type_29 arg1, swig_type_30 arg2, swig_type_31 arg3, swig_type_32 arg4, swig_type_33 arg5, swig_voidp arg6, swig_type_34 arg7, swig_voidp arg8, swig_voidp arg9);
-extern int _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(swig_type_35 arg1, swig_type_36 arg2, swig_type_37 arg3, swig_type_38 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(swig_type_39 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(swig_type_33 arg1, swig_type_34 arg2, swig_type_35 arg3, swig_type_36 arg4, swig_type_37 arg5, swig_voidp arg6, swig_type_38 arg7, swig_voidp arg8, swig_voidp arg9);
+extern int _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(swig_type_39 arg1, swig_type_40 arg2, swig_type_41 arg3, swig_type_42 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(swig_type_43 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern swig_voidp _wrap_accelplan_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_40 _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_41 _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_42 arg2);
-extern int _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_43 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_44 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_45 arg2);
-extern int _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_46 arg2, swig_type_47 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_48 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_44 _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_45 _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_46 arg2);
+extern int _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_47 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_48 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_49 arg2);
+extern int _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_50 arg2, swig_type_51 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_52 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_group_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_49 arg3, swig_type_50 arg4, swig_voidp arg5);
-extern int _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_51 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_52 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_53 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_53 arg3, swig_type_54 arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_55 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_56 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_57 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_mesh_flatten_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_mesh_bind_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
 extern swig_voidp _wrap_accelplan_mesh_device_type_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_54 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
-extern int _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_55 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
-extern int _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_56 arg2, swig_type_57 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7, swig_voidp arg8);
-extern int _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_58 arg2, swig_type_59 arg3, swig_voidp arg4);
-extern int _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_60 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_61 arg2, swig_type_62 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_58 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_59 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_60 arg2, swig_type_61 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_62 arg2, swig_type_63 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_64 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_65 arg2, swig_type_66 arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_equal_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2);
 extern int _wrap_accelplan_mesh_to_text_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_mesh_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_63 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_67 arg2, swig_voidp arg3, swig_voidp arg4);
 extern void _wrap_accelplan_mesh_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_topology_with_mesh_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
-extern swig_type_64 _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_65 arg2);
+extern swig_type_68 _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_69 arg2);
 extern int _wrap_accelplan_topology_mesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_mesh_builder_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_mesh_builder_set_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_66 arg2, swig_type_67 arg3, swig_type_68 arg4, swig_voidp arg5, double arg6, double arg7, swig_type_69 arg8, double arg9, swig_voidp arg10);
-extern int _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_70 arg2, swig_type_71 arg3, swig_voidp arg4, swig_type_72 arg5, swig_type_73 arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_70 arg2, swig_type_71 arg3, swig_type_72 arg4, swig_voidp arg5, double arg6, double arg7, swig_type_73 arg8, double arg9, swig_voidp arg10);
+extern int _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_74 arg2, swig_type_75 arg3, swig_voidp arg4, swig_type_76 arg5, swig_type_77 arg6, swig_voidp arg7);
 extern int _wrap_accelplan_mesh_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_mesh_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_model_from_name_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(swig_type_74 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(swig_type_78 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_model_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_from_spec_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern swig_voidp _wrap_accelplan_model_name_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_75 _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_76 _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_77 _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_78 _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_79 _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_79 _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_80 _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_81 _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_82 _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_83 _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_model_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_model_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_presets_to_json_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2);
@@ -346,62 +357,63 @@ extern int _wrap_accelplan_model_builder_create_raw_5999e48fb56e18f7(swig_voidp 
 extern int _wrap_accelplan_model_builder_add_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_builder_add_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_builder_add_spec_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_80 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_84 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_model_builder_add_source_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_81 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_82 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_83 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_85 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_86 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_87 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_model_builder_add_architecture_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_model_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_model_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_options_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2);
 extern int _wrap_accelplan_options_set_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_84 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_topology_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_85 arg2, swig_type_86 arg3, swig_type_87 arg4, swig_type_88 arg5, swig_type_89 arg6, swig_type_90 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
-extern int _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_91 arg2, swig_type_92 arg3, swig_type_93 arg4, swig_type_94 arg5, swig_voidp arg6);
-extern int _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_95 arg2, swig_type_96 arg3, swig_voidp arg4, swig_type_97 arg5, swig_type_98 arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_88 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_topology_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_89 arg2, swig_type_90 arg3, swig_type_91 arg4, swig_type_92 arg5, swig_type_93 arg6, swig_type_94 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
+extern int _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_95 arg2, swig_type_96 arg3, swig_type_97 arg4, swig_type_98 arg5, swig_voidp arg6);
+extern int _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_99 arg2, swig_type_100 arg3, swig_voidp arg4, swig_type_101 arg5, swig_type_102 arg6, swig_voidp arg7, swig_voidp arg8);
 extern int _wrap_accelplan_plan_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_plan_from_cluster_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_plan_fits_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_plan_tight_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern swig_voidp _wrap_accelplan_plan_reason_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_99 _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_100 _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_101 _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_102 _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_103 _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_103 _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_104 _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_105 _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_106 _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_107 _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_108 _wrap_accelplan_plan_ep_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_plan_expert_parallel_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_104 _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_105 _wrap_accelplan_plan_context_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_106 _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_109 _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_110 _wrap_accelplan_plan_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_111 _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern double _wrap_accelplan_plan_max_concurrency_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_107 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, int arg2, swig_type_108 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_112 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, int arg2, swig_type_113 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_plan_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_plan_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, uintptr_t arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
 extern int _wrap_accelplan_recommendation_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
-extern swig_type_109 _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_110 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_111 arg2, swig_voidp arg3, swig_voidp arg4);
+extern swig_type_114 _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_115 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_116 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_recommendation_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_recommendation_free_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_selection_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_112 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_113 arg2, swig_type_114 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_115 arg2, swig_type_116 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(swig_type_117 arg1, swig_type_118 arg2, swig_type_119 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(swig_type_120 arg1, swig_type_121 arg2, swig_type_122 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_123 arg3, swig_type_124 arg4, int arg5, int arg6, swig_voidp arg7, swig_voidp arg8);
-extern int _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_125 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_126 arg2, swig_voidp arg3);
-extern swig_type_127 _wrap_accelplan_selection_root_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_selection_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_117 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_118 arg2, swig_type_119 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_120 arg2, swig_type_121 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(swig_type_122 arg1, swig_type_123 arg2, swig_type_124 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(swig_type_125 arg1, swig_type_126 arg2, swig_type_127 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_128 arg3, swig_type_129 arg4, int arg5, int arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_130 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_131 arg2, swig_voidp arg3);
+extern swig_type_132 _wrap_accelplan_selection_root_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern swig_voidp _wrap_accelplan_selection_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_128 _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern int _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_129 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern swig_type_133 _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern int _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_134 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_selection_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_selection_free_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(swig_type_130 arg1);
+extern swig_voidp _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(swig_type_135 arg1);
 extern int _wrap_accelplan_data_type_is_fixed_size_raw_5999e48fb56e18f7(int arg1);
 extern int _wrap_accelplan_data_type_bytes_raw_5999e48fb56e18f7(int arg1);
 extern int _wrap_accelplan_data_type_bits_raw_5999e48fb56e18f7(int arg1);
@@ -409,57 +421,57 @@ extern swig_voidp _wrap_accelplan_data_type_name_raw_5999e48fb56e18f7(int arg1);
 extern swig_voidp _wrap_accelplan_data_type_protocol_name_raw_5999e48fb56e18f7(int arg1);
 extern int _wrap_accelplan_data_type_from_protocol_name_raw_5999e48fb56e18f7(swig_voidp arg1);
 extern int _wrap_accelplan_data_type_from_name_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(swig_type_131 arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_132 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_133 arg2, swig_type_134 arg3, swig_voidp arg4, swig_voidp arg5);
-extern int _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(swig_type_135 arg1, swig_type_136 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(swig_type_137 arg1, swig_type_138 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(swig_type_139 arg1, swig_type_140 arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_141 arg2, swig_voidp arg3);
-extern int _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(int arg1, swig_type_142 arg2, swig_type_143 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(swig_type_136 arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_137 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_138 arg2, swig_type_139 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(swig_type_140 arg1, swig_type_141 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(swig_type_142 arg1, swig_type_143 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(swig_type_144 arg1, swig_type_145 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_146 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(int arg1, swig_type_147 arg2, swig_type_148 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_topology_from_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_144 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_149 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_topology_from_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_topology_from_local_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_145 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_150 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_topology_with_device_memory_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 extern void _wrap_accelplan_topology_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_topology_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern swig_type_146 _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_147 arg2);
-extern swig_type_148 _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_149 arg2);
-extern swig_voidp _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_150 arg2);
-extern int _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_151 arg2, swig_type_152 arg3, swig_voidp arg4);
-extern swig_type_153 _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_154 _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_155 arg2);
-extern swig_voidp _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_156 arg2);
-extern swig_voidp _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_157 arg2);
-extern swig_type_158 _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_159 arg2);
-extern swig_type_160 _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_161 arg2);
-extern swig_type_162 _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_163 arg2);
-extern swig_type_164 _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_165 arg2);
+extern swig_type_151 _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_152 arg2);
+extern swig_type_153 _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_154 arg2);
+extern swig_voidp _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_155 arg2);
+extern int _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_156 arg2, swig_type_157 arg3, swig_voidp arg4);
+extern swig_type_158 _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_159 _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_160 arg2);
+extern swig_voidp _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_161 arg2);
+extern swig_voidp _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_162 arg2);
+extern swig_type_163 _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_164 arg2);
+extern swig_type_165 _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_166 arg2);
+extern swig_type_167 _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_168 arg2);
+extern swig_type_169 _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_170 arg2);
 extern int _wrap_accelplan_topology_find_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
-extern int _wrap_accelplan_topology_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_166 arg2, swig_type_167 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_topology_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_171 arg2, swig_type_172 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
 extern int _wrap_accelplan_topology_builder_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_topology_builder_add_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
-extern int _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_168 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_173 arg2, swig_voidp arg3, swig_voidp arg4);
 extern int _wrap_accelplan_topology_builder_add_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern int _wrap_accelplan_topology_builder_add_local_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2);
-extern int _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_type_169 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_170 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_171 arg5, swig_type_172 arg6, swig_voidp arg7, swig_voidp arg8);
-extern int _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_173 arg2, swig_type_174 arg3, swig_type_175 arg4, int arg5, swig_type_176 arg6, swig_type_177 arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_type_174 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_175 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_176 arg5, swig_type_177 arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_178 arg2, swig_type_179 arg3, swig_type_180 arg4, int arg5, swig_type_181 arg6, swig_type_182 arg7, swig_voidp arg8);
 extern int _wrap_accelplan_topology_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_topology_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_triton_priority_nice_raw_5999e48fb56e18f7(int arg1);
-extern int _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(swig_type_178 arg1, swig_voidp arg2, swig_type_179 arg3, swig_type_180 arg4, swig_voidp arg5, swig_voidp arg6);
-extern int _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_181 arg2, swig_type_182 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(swig_type_183 arg1, swig_voidp arg2, swig_type_184 arg3, swig_type_185 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_186 arg2, swig_type_187 arg3, swig_voidp arg4, swig_voidp arg5);
 extern int _wrap_accelplan_triton_config_is_valid_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_type_183 _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7(uintptr_t arg1);
-extern swig_voidp _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_184 arg2);
-extern swig_type_185 _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_186 arg2);
-extern swig_type_187 _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_188 arg2);
-extern int _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_189 arg2);
+extern swig_type_188 _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_voidp _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_189 arg2);
+extern swig_type_190 _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_191 arg2);
+extern swig_type_192 _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_193 arg2);
+extern int _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_194 arg2);
 extern int _wrap_accelplan_triton_config_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 extern void _wrap_accelplan_triton_config_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #undef intgo
@@ -1082,6 +1094,76 @@ func Accelplan_link_type_name(arg1 int32) (_swig_ret *byte) {
 	return swig_r
 }
 
+func Accelplan_launch_create(arg1 uintptr, arg2 *byte, arg3 []byte, arg4 uintptr, arg5 *uintptr, arg6 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	_swig_i_4 := arg5
+	_swig_i_5 := arg6
+	swig_r = (int32)(C._wrap_accelplan_launch_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_26)(unsafe.Pointer(&_swig_i_2)), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	if Swig_escape_always_false {
+		Swig_escape_val = arg3
+	}
+	return swig_r
+}
+
+func Accelplan_launch_from_buffer(arg1 []byte, arg2 *byte, arg3 *byte, arg4 []byte, arg5 uintptr, arg6 *uintptr, arg7 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	_swig_i_4 := arg5
+	_swig_i_5 := arg6
+	_swig_i_6 := arg7
+	swig_r = (int32)(C._wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_27)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_28)(unsafe.Pointer(&_swig_i_3)), C.uintptr_t(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	if Swig_escape_always_false {
+		Swig_escape_val = arg1
+	}
+	if Swig_escape_always_false {
+		Swig_escape_val = arg4
+	}
+	return swig_r
+}
+
+func Accelplan_launch_from_path(arg1 *byte, arg2 *byte, arg3 []byte, arg4 uintptr, arg5 *uintptr, arg6 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	_swig_i_4 := arg5
+	_swig_i_5 := arg6
+	swig_r = (int32)(C._wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_29)(unsafe.Pointer(&_swig_i_2)), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	if Swig_escape_always_false {
+		Swig_escape_val = arg3
+	}
+	return swig_r
+}
+
+func Accelplan_launch_text(arg1 uintptr) (_swig_ret *byte) {
+	var swig_r *byte
+	_swig_i_0 := arg1
+	swig_r = (*byte)(C._wrap_accelplan_launch_text_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func Accelplan_launch_to_json(arg1 uintptr, arg2 **byte, arg3 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_accelplan_launch_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func Accelplan_launch_free(arg1 uintptr) {
+	_swig_i_0 := arg1
+	C._wrap_accelplan_launch_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
+}
+
 func Accelplan_mesh_create(arg1 *byte, arg2 []int64, arg3 []int64, arg4 []byte, arg5 *uintptr, arg6 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
@@ -1090,7 +1172,7 @@ func Accelplan_mesh_create(arg1 *byte, arg2 []int64, arg3 []int64, arg4 []byte, 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_26)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_27)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_28)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_30)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_31)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_32)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1124,7 +1206,7 @@ func Accelplan_mesh_from_megatron(arg1 int64, arg2 int64, arg3 int64, arg4 int64
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(C.swig_type_29(_swig_i_0), C.swig_type_30(_swig_i_1), C.swig_type_31(_swig_i_2), C.swig_type_32(_swig_i_3), C.swig_type_33(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_type_34(_swig_i_6), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(C.swig_type_33(_swig_i_0), C.swig_type_34(_swig_i_1), C.swig_type_35(_swig_i_2), C.swig_type_36(_swig_i_3), C.swig_type_37(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_type_38(_swig_i_6), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
 	return swig_r
 }
 
@@ -1136,7 +1218,7 @@ func Accelplan_mesh_from_vllm(arg1 int64, arg2 int64, arg3 int64, arg4 int64, ar
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(C.swig_type_35(_swig_i_0), C.swig_type_36(_swig_i_1), C.swig_type_37(_swig_i_2), C.swig_type_38(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(C.swig_type_39(_swig_i_0), C.swig_type_40(_swig_i_1), C.swig_type_41(_swig_i_2), C.swig_type_42(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1146,7 +1228,7 @@ func Accelplan_mesh_from_buffer(arg1 []byte, arg2 *byte, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_39)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_43)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -1187,7 +1269,7 @@ func Accelplan_mesh_axis_name(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_42(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_46(_swig_i_1)))
 	return swig_r
 }
 
@@ -1196,7 +1278,7 @@ func Accelplan_mesh_shape(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret 
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_43)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_47)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1208,7 +1290,7 @@ func Accelplan_mesh_ids(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret in
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_44)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_48)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1219,7 +1301,7 @@ func Accelplan_mesh_contains(arg1 uintptr, arg2 int64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_45(_swig_i_1)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_49(_swig_i_1)))
 	return swig_r
 }
 
@@ -1229,7 +1311,7 @@ func Accelplan_mesh_coordinates(arg1 uintptr, arg2 int64, arg3 []int64, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_46(_swig_i_1), *(*C.swig_type_47)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_50(_swig_i_1), *(*C.swig_type_51)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1242,7 +1324,7 @@ func Accelplan_mesh_id_at(arg1 uintptr, arg2 []int64, arg3 *int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_48)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_52)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1266,7 +1348,7 @@ func Accelplan_mesh_group(arg1 uintptr, arg2 *byte, arg3 int64, arg4 []int64, ar
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_49(_swig_i_2), *(*C.swig_type_50)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_53(_swig_i_2), *(*C.swig_type_54)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg4
 	}
@@ -1280,7 +1362,7 @@ func Accelplan_mesh_index_in_group(arg1 uintptr, arg2 *byte, arg3 int64, arg4 *i
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_51(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_55(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1290,7 +1372,7 @@ func Accelplan_mesh_groups(arg1 uintptr, arg2 *byte, arg3 []int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_52)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_56)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1304,7 +1386,7 @@ func Accelplan_mesh_submesh(arg1 uintptr, arg2 *byte, arg3 int64, arg4 *uintptr,
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_53(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_57(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -1345,7 +1427,7 @@ func Accelplan_mesh_device(arg1 uintptr, arg2 int64, arg3 *int64, arg4 *int64, a
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_54(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_58(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1358,7 +1440,7 @@ func Accelplan_mesh_device_capability(arg1 uintptr, arg2 int64, arg3 *float64, a
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_55(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_59(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1372,7 +1454,7 @@ func Accelplan_mesh_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 *int32, arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_56(_swig_i_1), C.swig_type_57(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_60(_swig_i_1), C.swig_type_61(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -1382,7 +1464,7 @@ func Accelplan_mesh_link_targets(arg1 uintptr, arg2 int64, arg3 []int64, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_58(_swig_i_1), *(*C.swig_type_59)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_62(_swig_i_1), *(*C.swig_type_63)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1394,7 +1476,7 @@ func Accelplan_mesh_machines(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_r
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_60)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_64)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1407,7 +1489,7 @@ func Accelplan_mesh_machine_devices(arg1 uintptr, arg2 int64, arg3 []int64, arg4
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_61(_swig_i_1), *(*C.swig_type_62)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1), *(*C.swig_type_66)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1446,7 +1528,7 @@ func Accelplan_mesh_groups_to_json(arg1 uintptr, arg2 []byte, arg3 **byte, arg4 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_63)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_67)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1479,7 +1561,7 @@ func Accelplan_topology_mesh_name(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_65(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1)))
 	return swig_r
 }
 
@@ -1523,7 +1605,7 @@ func Accelplan_mesh_builder_add_device(arg1 uintptr, arg2 int64, arg3 int64, arg
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
-	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_66(_swig_i_1), C.swig_type_67(_swig_i_2), C.swig_type_68(_swig_i_3), C.swig_voidp(_swig_i_4), C.double(_swig_i_5), C.double(_swig_i_6), C.swig_type_69(_swig_i_7), C.double(_swig_i_8), C.swig_voidp(_swig_i_9)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_70(_swig_i_1), C.swig_type_71(_swig_i_2), C.swig_type_72(_swig_i_3), C.swig_voidp(_swig_i_4), C.double(_swig_i_5), C.double(_swig_i_6), C.swig_type_73(_swig_i_7), C.double(_swig_i_8), C.swig_voidp(_swig_i_9)))
 	return swig_r
 }
 
@@ -1536,7 +1618,7 @@ func Accelplan_mesh_builder_add_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_70(_swig_i_1), C.swig_type_71(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_72(_swig_i_4), C.swig_type_73(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_74(_swig_i_1), C.swig_type_75(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_76(_swig_i_4), C.swig_type_77(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -1569,7 +1651,7 @@ func Accelplan_model_from_buffer(arg1 []byte, arg2 *byte, arg3 *uintptr, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_74)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_78)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -1701,7 +1783,7 @@ func Accelplan_model_builder_add_safetensors(arg1 uintptr, arg2 []byte, arg3 *by
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_80)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_84)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1724,7 +1806,7 @@ func Accelplan_model_builder_add_config(arg1 uintptr, arg2 []byte, arg3 *byte, a
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_81)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_85)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1737,7 +1819,7 @@ func Accelplan_model_builder_add_quant_config(arg1 uintptr, arg2 []byte, arg3 *b
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_82)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_86)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1750,7 +1832,7 @@ func Accelplan_model_builder_add_architecture(arg1 uintptr, arg2 []byte, arg3 *b
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_83)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_87)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1808,7 +1890,7 @@ func Accelplan_topology_available_devices(arg1 uintptr, arg2 []int64, arg3 *uint
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_84)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_88)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -1828,7 +1910,7 @@ func Accelplan_topology_place(arg1 uintptr, arg2 int64, arg3 int64, arg4 int64, 
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
 	_swig_i_10 := arg11
-	swig_r = (int32)(C._wrap_accelplan_topology_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_85(_swig_i_1), C.swig_type_86(_swig_i_2), C.swig_type_87(_swig_i_3), *(*C.swig_type_88)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_89)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_90)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_89(_swig_i_1), C.swig_type_90(_swig_i_2), C.swig_type_91(_swig_i_3), *(*C.swig_type_92)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_93)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_94)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg5
 	}
@@ -1849,7 +1931,7 @@ func Accelplan_topology_place_uuids(arg1 uintptr, arg2 int64, arg3 []byte, arg4 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_91(_swig_i_1), *(*C.swig_type_92)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_93)(unsafe.Pointer(&_swig_i_3)), *(*C.swig_type_94)(unsafe.Pointer(&_swig_i_4)), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_95(_swig_i_1), *(*C.swig_type_96)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_97)(unsafe.Pointer(&_swig_i_3)), *(*C.swig_type_98)(unsafe.Pointer(&_swig_i_4)), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -1872,7 +1954,7 @@ func Accelplan_topology_place_to_json(arg1 uintptr, arg2 int64, arg3 int64, arg4
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_95(_swig_i_1), C.swig_type_96(_swig_i_2), C.swig_voidp(_swig_i_3), *(*C.swig_type_97)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_98)(unsafe.Pointer(&_swig_i_5)), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_99(_swig_i_1), C.swig_type_100(_swig_i_2), C.swig_voidp(_swig_i_3), *(*C.swig_type_101)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_102)(unsafe.Pointer(&_swig_i_5)), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg5
 	}
@@ -1960,6 +2042,13 @@ func Accelplan_plan_cp(arg1 uintptr) (_swig_ret int64) {
 	return swig_r
 }
 
+func Accelplan_plan_ep(arg1 uintptr) (_swig_ret int64) {
+	var swig_r int64
+	_swig_i_0 := arg1
+	swig_r = (int64)(C._wrap_accelplan_plan_ep_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
 func Accelplan_plan_expert_parallel(arg1 uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
@@ -2000,7 +2089,7 @@ func Accelplan_plan_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_re
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_107)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_112)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2014,7 +2103,7 @@ func Accelplan_plan_memory_bytes(arg1 uintptr, arg2 int32, arg3 int64, arg4 *int
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.int(_swig_i_1), C.swig_type_108(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.int(_swig_i_1), C.swig_type_113(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2068,7 +2157,7 @@ func Accelplan_recommendation_instance(arg1 uintptr, arg2 int64, arg3 **byte, ar
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_110(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_115(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2078,7 +2167,7 @@ func Accelplan_recommendation_plan(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_111(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_116(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2103,7 +2192,7 @@ func Accelplan_selection_create(arg1 uintptr, arg2 *byte, arg3 []byte, arg4 *uin
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_112)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_117)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -2117,7 +2206,7 @@ func Accelplan_selection_from_physical(arg1 uintptr, arg2 []int64, arg3 []byte, 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_113)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_114)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_118)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_119)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2135,7 +2224,7 @@ func Accelplan_selection_from_text(arg1 *byte, arg2 int64, arg3 int64, arg4 int3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_type_115(_swig_i_1), C.swig_type_116(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_type_120(_swig_i_1), C.swig_type_121(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2147,7 +2236,7 @@ func Accelplan_selection_from_count(arg1 int64, arg2 int64, arg3 int64, arg4 int
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(C.swig_type_117(_swig_i_0), C.swig_type_118(_swig_i_1), C.swig_type_119(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(C.swig_type_122(_swig_i_0), C.swig_type_123(_swig_i_1), C.swig_type_124(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -2159,7 +2248,7 @@ func Accelplan_selection_from_ids(arg1 []int64, arg2 int64, arg3 int64, arg4 int
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(*(*C.swig_type_120)(unsafe.Pointer(&_swig_i_0)), C.swig_type_121(_swig_i_1), C.swig_type_122(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(*(*C.swig_type_125)(unsafe.Pointer(&_swig_i_0)), C.swig_type_126(_swig_i_1), C.swig_type_127(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2176,7 +2265,7 @@ func Accelplan_selection_from_trainer(arg1 *byte, arg2 *byte, arg3 int64, arg4 i
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_123(_swig_i_2), C.swig_type_124(_swig_i_3), C.int(_swig_i_4), C.int(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_128(_swig_i_2), C.swig_type_129(_swig_i_3), C.int(_swig_i_4), C.int(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2185,7 +2274,7 @@ func Accelplan_selection_ids(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_r
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_125)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_130)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2197,7 +2286,7 @@ func Accelplan_selection_physical(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_s
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_126)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_131)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2232,7 +2321,7 @@ func Accelplan_selection_variable(arg1 uintptr, arg2 int64, arg3 **byte, arg4 **
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_129(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_134(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2253,7 +2342,7 @@ func Accelplan_selection_free(arg1 uintptr) {
 func Accelplan_visibility_variable(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(C.swig_type_130(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(C.swig_type_135(_swig_i_0)))
 	return swig_r
 }
 
@@ -2313,7 +2402,7 @@ func Accelplan_tensor_element_count(arg1 []int64, arg2 *int64, arg3 *uintptr) (_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(*(*C.swig_type_131)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(*(*C.swig_type_136)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2326,7 +2415,7 @@ func Accelplan_tensor_bytes(arg1 int32, arg2 []int64, arg3 *int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_132)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_137)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2340,7 +2429,7 @@ func Accelplan_tensor_batch_bytes(arg1 int32, arg2 []int64, arg3 int64, arg4 *in
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_133)(unsafe.Pointer(&_swig_i_1)), C.swig_type_134(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_138)(unsafe.Pointer(&_swig_i_1)), C.swig_type_139(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2353,7 +2442,7 @@ func Accelplan_tensor_dims_equal(arg1 []int64, arg2 []int64, arg3 *int32, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(*(*C.swig_type_135)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_136)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(*(*C.swig_type_140)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_141)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2369,7 +2458,7 @@ func Accelplan_tensor_dims_match(arg1 []int64, arg2 []int64, arg3 *int32, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(*(*C.swig_type_137)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_138)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(*(*C.swig_type_142)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_143)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2385,7 +2474,7 @@ func Accelplan_tensor_dims_to_text(arg1 []int64, arg2 int64, arg3 **byte, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(*(*C.swig_type_139)(unsafe.Pointer(&_swig_i_0)), C.swig_type_140(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(*(*C.swig_type_144)(unsafe.Pointer(&_swig_i_0)), C.swig_type_145(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2397,7 +2486,7 @@ func Accelplan_tensor_dims_from_text(arg1 *byte, arg2 []int64, arg3 *uintptr) (_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_141)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_146)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2411,7 +2500,7 @@ func Accelplan_tensor_to_json(arg1 int32, arg2 []int64, arg3 int64, arg4 **byte,
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_142)(unsafe.Pointer(&_swig_i_1)), C.swig_type_143(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_147)(unsafe.Pointer(&_swig_i_1)), C.swig_type_148(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2435,7 +2524,7 @@ func Accelplan_topology_from_buffer(arg1 uintptr, arg2 []byte, arg3 *byte, arg4 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_144)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_149)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2467,7 +2556,7 @@ func Accelplan_topology_repeat(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_145(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_150(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2506,7 +2595,7 @@ func Accelplan_topology_warning(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_147(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_152(_swig_i_1)))
 	return swig_r
 }
 
@@ -2521,7 +2610,7 @@ func Accelplan_topology_machine_name(arg1 uintptr, arg2 int64) (_swig_ret *byte)
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_149(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_154(_swig_i_1)))
 	return swig_r
 }
 
@@ -2529,7 +2618,7 @@ func Accelplan_topology_machine_instance(arg1 uintptr, arg2 int64) (_swig_ret *b
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_150(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_155(_swig_i_1)))
 	return swig_r
 }
 
@@ -2539,7 +2628,7 @@ func Accelplan_topology_machine_devices(arg1 uintptr, arg2 int64, arg3 []int64, 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_151(_swig_i_1), *(*C.swig_type_152)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_156(_swig_i_1), *(*C.swig_type_157)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg3
 	}
@@ -2557,7 +2646,7 @@ func Accelplan_topology_device_machine(arg1 uintptr, arg2 int64) (_swig_ret int6
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_155(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_160(_swig_i_1)))
 	return swig_r
 }
 
@@ -2565,7 +2654,7 @@ func Accelplan_topology_device_accelerator(arg1 uintptr, arg2 int64) (_swig_ret 
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_156(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_161(_swig_i_1)))
 	return swig_r
 }
 
@@ -2573,7 +2662,7 @@ func Accelplan_topology_device_uuid(arg1 uintptr, arg2 int64) (_swig_ret *byte) 
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_157(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_162(_swig_i_1)))
 	return swig_r
 }
 
@@ -2581,7 +2670,7 @@ func Accelplan_topology_device_memory_bytes(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_159(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_164(_swig_i_1)))
 	return swig_r
 }
 
@@ -2589,7 +2678,7 @@ func Accelplan_topology_device_usable_bytes(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_161(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_166(_swig_i_1)))
 	return swig_r
 }
 
@@ -2597,7 +2686,7 @@ func Accelplan_topology_device_used_bytes(arg1 uintptr, arg2 int64) (_swig_ret i
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_163(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_168(_swig_i_1)))
 	return swig_r
 }
 
@@ -2605,7 +2694,7 @@ func Accelplan_topology_device_numa(arg1 uintptr, arg2 int64) (_swig_ret int64) 
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_165(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_170(_swig_i_1)))
 	return swig_r
 }
 
@@ -2628,7 +2717,7 @@ func Accelplan_topology_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 *int32, 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_topology_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_166(_swig_i_1), C.swig_type_167(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_topology_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_171(_swig_i_1), C.swig_type_172(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2656,7 +2745,7 @@ func Accelplan_topology_builder_add_buffer(arg1 uintptr, arg2 []byte, arg3 *byte
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_168)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_173)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2688,7 +2777,7 @@ func Accelplan_topology_builder_add_machine(arg1 uintptr, arg2 *byte, arg3 *byte
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_169)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_174)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg4
 	}
@@ -2705,7 +2794,7 @@ func Accelplan_topology_builder_add_device(arg1 uintptr, arg2 int64, arg3 *byte,
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_170(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_171(_swig_i_4), C.swig_type_172(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_175(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_176(_swig_i_4), C.swig_type_177(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2719,7 +2808,7 @@ func Accelplan_topology_builder_add_link(arg1 uintptr, arg2 int64, arg3 int64, a
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_173(_swig_i_1), C.swig_type_174(_swig_i_2), C.swig_type_175(_swig_i_3), C.int(_swig_i_4), C.swig_type_176(_swig_i_5), C.swig_type_177(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_178(_swig_i_1), C.swig_type_179(_swig_i_2), C.swig_type_180(_swig_i_3), C.int(_swig_i_4), C.swig_type_181(_swig_i_5), C.swig_type_182(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2752,7 +2841,7 @@ func Accelplan_triton_config_from_buffer(arg1 []byte, arg2 *byte, arg3 []byte, a
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_178)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_179)(unsafe.Pointer(&_swig_i_2)), C.swig_type_180(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_183)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_184)(unsafe.Pointer(&_swig_i_2)), C.swig_type_185(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg1
 	}
@@ -2769,7 +2858,7 @@ func Accelplan_triton_config_from_path(arg1 *byte, arg2 []byte, arg3 int64, arg4
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_181)(unsafe.Pointer(&_swig_i_1)), C.swig_type_182(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_186)(unsafe.Pointer(&_swig_i_1)), C.swig_type_187(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if Swig_escape_always_false {
 		Swig_escape_val = arg2
 	}
@@ -2794,7 +2883,7 @@ func Accelplan_triton_config_model_name(arg1 uintptr, arg2 int64) (_swig_ret *by
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_184(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_189(_swig_i_1)))
 	return swig_r
 }
 
@@ -2802,7 +2891,7 @@ func Accelplan_triton_config_max_batch_size(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_186(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_191(_swig_i_1)))
 	return swig_r
 }
 
@@ -2810,7 +2899,7 @@ func Accelplan_triton_config_max_batch_bytes(arg1 uintptr, arg2 int64) (_swig_re
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_188(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_193(_swig_i_1)))
 	return swig_r
 }
 
@@ -2818,7 +2907,7 @@ func Accelplan_triton_config_nice(arg1 uintptr, arg2 int64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_189(_swig_i_1)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_194(_swig_i_1)))
 	return swig_r
 }
 

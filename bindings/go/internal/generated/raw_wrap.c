@@ -1387,6 +1387,139 @@ char *_wrap_accelplan_link_type_name_raw_5999e48fb56e18f7(int _swig_go_0) {
 }
 
 
+int _wrap_accelplan_launch_create_raw_5999e48fb56e18f7(accelplan_plan *_swig_go_0, char *_swig_go_1, _goslice_ _swig_go_2, accelplan_options *_swig_go_3, accelplan_launch **_swig_go_4, accelplan_error **_swig_go_5) {
+  accelplan_plan *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char **arg3 = 0 ;
+  int64_t arg4 ;
+  accelplan_options *arg5 = 0 ;
+  accelplan_launch **arg6 = 0 ;
+  accelplan_error **arg7 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_plan *)_swig_go_0; 
+  arg2 = (char *)_swig_go_1; 
+  
+  arg3 = split_texts((char *)_swig_go_2.array, _swig_go_2.len, &arg4);
+  
+  arg5 = (accelplan_options *)_swig_go_3; 
+  arg6 = (accelplan_launch **)_swig_go_4; 
+  arg7 = (accelplan_error **)_swig_go_5; 
+  
+  result = accelplan_launch_create((accelplan_plan const *)arg1,(char const *)arg2,(char const *const *)arg3,arg4,(accelplan_options const *)arg5,arg6,arg7);
+  _swig_go_result = result; 
+  
+  free(arg3); 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(_goslice_ _swig_go_0, char *_swig_go_1, char *_swig_go_2, _goslice_ _swig_go_3, accelplan_options *_swig_go_4, accelplan_launch **_swig_go_5, accelplan_error **_swig_go_6) {
+  char *arg1 = 0 ;
+  int64_t arg2 ;
+  char *arg3 = 0 ;
+  char *arg4 = 0 ;
+  char **arg5 = 0 ;
+  int64_t arg6 ;
+  accelplan_options *arg7 = 0 ;
+  accelplan_launch **arg8 = 0 ;
+  accelplan_error **arg9 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  
+  arg1 = (char *)_swig_go_0.array;
+  arg2 = _swig_go_0.len;
+  
+  arg3 = (char *)_swig_go_1; 
+  arg4 = (char *)_swig_go_2; 
+  
+  arg5 = split_texts((char *)_swig_go_3.array, _swig_go_3.len, &arg6);
+  
+  arg7 = (accelplan_options *)_swig_go_4; 
+  arg8 = (accelplan_launch **)_swig_go_5; 
+  arg9 = (accelplan_error **)_swig_go_6; 
+  
+  result = accelplan_launch_from_buffer((char const *)arg1,arg2,(char const *)arg3,(char const *)arg4,(char const *const *)arg5,arg6,(accelplan_options const *)arg7,arg8,arg9);
+  _swig_go_result = result; 
+  
+  
+  
+  free(arg5); 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(char *_swig_go_0, char *_swig_go_1, _goslice_ _swig_go_2, accelplan_options *_swig_go_3, accelplan_launch **_swig_go_4, accelplan_error **_swig_go_5) {
+  char *arg1 = 0 ;
+  char *arg2 = 0 ;
+  char **arg3 = 0 ;
+  int64_t arg4 ;
+  accelplan_options *arg5 = 0 ;
+  accelplan_launch **arg6 = 0 ;
+  accelplan_error **arg7 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (char *)_swig_go_0; 
+  arg2 = (char *)_swig_go_1; 
+  
+  arg3 = split_texts((char *)_swig_go_2.array, _swig_go_2.len, &arg4);
+  
+  arg5 = (accelplan_options *)_swig_go_3; 
+  arg6 = (accelplan_launch **)_swig_go_4; 
+  arg7 = (accelplan_error **)_swig_go_5; 
+  
+  result = accelplan_launch_from_path((char const *)arg1,(char const *)arg2,(char const *const *)arg3,arg4,(accelplan_options const *)arg5,arg6,arg7);
+  _swig_go_result = result; 
+  
+  
+  free(arg3); 
+  return _swig_go_result;
+}
+
+
+char *_wrap_accelplan_launch_text_raw_5999e48fb56e18f7(accelplan_launch *_swig_go_0) {
+  accelplan_launch *arg1 = 0 ;
+  char *result = 0 ;
+  char *_swig_go_result;
+  
+  arg1 = (accelplan_launch *)_swig_go_0; 
+  
+  result = (char *)accelplan_launch_text((accelplan_launch const *)arg1);
+  _swig_go_result = (char *)result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_launch_to_json_raw_5999e48fb56e18f7(accelplan_launch *_swig_go_0, char **_swig_go_1, accelplan_error **_swig_go_2) {
+  accelplan_launch *arg1 = 0 ;
+  char **arg2 = 0 ;
+  accelplan_error **arg3 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_launch *)_swig_go_0; 
+  arg2 = (char **)_swig_go_1; 
+  arg3 = (accelplan_error **)_swig_go_2; 
+  
+  result = accelplan_launch_to_json((accelplan_launch const *)arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_accelplan_launch_free_raw_5999e48fb56e18f7(accelplan_launch *_swig_go_0) {
+  accelplan_launch *arg1 = 0 ;
+  
+  arg1 = (accelplan_launch *)_swig_go_0; 
+  
+  accelplan_launch_free(arg1);
+  
+}
+
+
 int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(char *_swig_go_0, _goslice_ _swig_go_1, _goslice_ _swig_go_2, _goslice_ _swig_go_3, accelplan_mesh **_swig_go_4, accelplan_error **_swig_go_5) {
   char *arg1 = 0 ;
   int64_t *arg2 = 0 ;
@@ -3065,6 +3198,19 @@ long long _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(accelplan_plan *_swig_go_
   arg1 = (accelplan_plan *)_swig_go_0; 
   
   result = accelplan_plan_cp((accelplan_plan const *)arg1);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+long long _wrap_accelplan_plan_ep_raw_5999e48fb56e18f7(accelplan_plan *_swig_go_0) {
+  accelplan_plan *arg1 = 0 ;
+  int64_t result;
+  long long _swig_go_result;
+  
+  arg1 = (accelplan_plan *)_swig_go_0; 
+  
+  result = accelplan_plan_ep((accelplan_plan const *)arg1);
   _swig_go_result = result; 
   return _swig_go_result;
 }

@@ -1333,6 +1333,122 @@ impl Cluster {
     }
 }
 
+/// What starts a plan on one target. Making one starts nothing. Immutable.
+pub struct Launch(*mut sys::accelplan_launch);
+
+impl fmt::Debug for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launch").finish_non_exhaustive()
+    }
+}
+
+impl Drop for Launch {
+    fn drop(&mut self) {
+        unsafe { sys::accelplan_launch_free(self.0) }
+    }
+}
+
+unsafe impl Send for Launch {}
+unsafe impl Sync for Launch {}
+
+impl Launch {
+    /// Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is set, and
+    /// with "planned_argument" for an engine's argument that would change memory.
+    ///
+    /// `target`: "shell", "slurm" or "kubernetes".
+    ///
+    /// `arguments`: What each training worker runs, such as "train.py" and its flags; or more flags for the engine.
+    pub fn new(plan: &Plan, target: &str, arguments: &[&str], options: &Options) -> Result<Launch> {
+        let target = Text::new(Some(target))?;
+        let arguments = Texts::new(arguments)?;
+        let options = Configured::new(options)?;
+        let mut out_launch = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_launch_create(
+                plan.0,
+                target.as_ptr(),
+                arguments.pointers.as_ptr(),
+                arguments.pointers.len() as i64,
+                options.as_ptr(),
+                &mut out_launch,
+                error,
+            )
+        })?;
+        Ok(Launch(out_launch))
+    }
+
+    /// As Launch::new(), from what Plan::to_json() gave.
+    ///
+    /// `label`: What messages call the input.
+    pub fn from_buffer(
+        data: impl AsRef<[u8]>,
+        label: Option<&str>,
+        target: &str,
+        arguments: &[&str],
+        options: &Options,
+    ) -> Result<Launch> {
+        let data = data.as_ref();
+        let label = Text::new(label)?;
+        let target = Text::new(Some(target))?;
+        let arguments = Texts::new(arguments)?;
+        let options = Configured::new(options)?;
+        let mut out_launch = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_launch_from_buffer(
+                data.as_ptr().cast(),
+                data.len() as i64,
+                label.as_ptr(),
+                target.as_ptr(),
+                arguments.pointers.as_ptr(),
+                arguments.pointers.len() as i64,
+                options.as_ptr(),
+                &mut out_launch,
+                error,
+            )
+        })?;
+        Ok(Launch(out_launch))
+    }
+
+    /// As Launch::from_buffer(), from a file.
+    pub fn from_path(path: impl AsRef<Path>, target: &str, arguments: &[&str], options: &Options) -> Result<Launch> {
+        let path = Text::path(Some(path))?;
+        let target = Text::new(Some(target))?;
+        let arguments = Texts::new(arguments)?;
+        let options = Configured::new(options)?;
+        let mut out_launch = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_launch_from_path(
+                path.as_ptr(),
+                target.as_ptr(),
+                arguments.pointers.as_ptr(),
+                arguments.pointers.len() as i64,
+                options.as_ptr(),
+                &mut out_launch,
+                error,
+            )
+        })?;
+        Ok(Launch(out_launch))
+    }
+
+    /// The script or the manifests.
+    pub fn text(&self) -> &str {
+        let out = unsafe { sys::accelplan_launch_text(self.0) };
+        unsafe { lent(out) }.unwrap_or_default()
+    }
+
+    /// The processes, the files that they read, the text and the warnings.
+    pub fn to_json(&self) -> Result<String> {
+        let mut out_json = ptr::null_mut();
+        Error::check(|error| unsafe { sys::accelplan_launch_to_json(self.0, &mut out_json, error) })?;
+        Ok(unsafe { owned(out_json) })
+    }
+
+    /// The processes, the files that they read, the text and the warnings.
+    pub fn describe(&self) -> Result<LaunchResult> {
+        decode(&self.to_json()?)
+    }
+}
+
 /// A named mesh, with any records of its devices, links and machines. Immutable.
 pub struct Mesh(*mut sys::accelplan_mesh);
 
@@ -2163,7 +2279,9 @@ unsafe impl Send for Plan {}
 unsafe impl Sync for Plan {}
 
 impl Plan {
-    /// Plans a model on a topology. "Does not fit" is a plan with reasons, not an error.
+    /// Plans serving a model on a topology, or training it when the option "train" is set.
+    ///
+    /// "Does not fit" is a plan with reasons, not an error.
     ///
     /// The inputs are only read, may be shared between threads, and may be freed afterwards.
     pub fn new(model: &Model, topology: &Topology, options: &Options) -> Result<Plan> {
@@ -2229,6 +2347,12 @@ impl Plan {
         unsafe { sys::accelplan_plan_cp(self.0) }
     }
 
+    /// The ranks that whole experts are dealt over; 1 without expert parallelism. They are among the other axes'
+    /// ranks.
+    pub fn ep(&self) -> i64 {
+        unsafe { sys::accelplan_plan_ep(self.0) }
+    }
+
     /// Whether whole experts are dealt over the ranks.
     pub fn expert_parallel(&self) -> bool {
         let out = unsafe { sys::accelplan_plan_expert_parallel(self.0) };
@@ -2245,17 +2369,20 @@ impl Plan {
         unsafe { sys::accelplan_plan_context(self.0) }
     }
 
-    /// The longest context that fits this mesh at the concurrency asked, up to the model's own.
+    /// The longest context that fits this mesh at the concurrency or micro-batch of the plan, up to the model's own.
     pub fn max_context(&self) -> i64 {
         unsafe { sys::accelplan_plan_max_context(self.0) }
     }
 
-    /// How many sequences of the planned context fit at once, over all replicas.
-    pub fn max_concurrency(&self) -> f64 {
-        unsafe { sys::accelplan_plan_max_concurrency(self.0) }
+    /// How many sequences of the planned context fit at once, over all replicas; `None` when unknown, as for
+    /// training.
+    pub fn max_concurrency(&self) -> Option<f64> {
+        let out = unsafe { sys::accelplan_plan_max_concurrency(self.0) };
+        (out != -1.0).then_some(out)
     }
 
-    /// The topology's device id for each rank, with tp varying fastest, then pp, then dp.
+    /// The topology's device id for each rank, in the engine's rank order: tp varies fastest, then pp and dp when
+    /// serving, or cp, dp and pp when training. A chip with several workers appears once for each.
     pub fn devices(&self) -> Result<Vec<i64>> {
         let out_ids = array(0, |items, capacity, length| {
             Error::check(|error| unsafe { sys::accelplan_plan_devices(self.0, items, capacity, length, error) })

@@ -350,8 +350,116 @@ impl Options {
         self.with("among", value.to_string())
     }
 
-    /// Least estimated decode speed of one stream (default: 0).
+    /// Least estimated speed: of one stream, or of the whole training job (default: 0).
     pub fn min_tokens_per_s(self, value: f64) -> Options {
         self.with("min-tokens-per-s", value.to_string())
+    }
+
+    /// The checkpoint's folder or Hub id, as the job sees it. Training gets it as MODEL_PATH (default: the plan's
+    /// own).
+    pub fn model_path(self, value: &str) -> Options {
+        self.with("model-path", value.to_string())
+    }
+
+    /// The job's name (default: the model's).
+    pub fn name(self, value: &str) -> Options {
+        self.with("name", value.to_string())
+    }
+
+    /// Set a variable for the job (default: none). Each call adds one.
+    pub fn set_env(self, value: &str) -> Options {
+        self.with("set-env", value.to_string())
+    }
+
+    /// Launch a plan that does not fit, or with arguments that change its memory (default: off).
+    pub fn force(self, value: bool) -> Options {
+        self.with("force", value.to_string())
+    }
+
+    /// The address that the server listens on (default: the engine's; 0.0.0.0 on Kubernetes).
+    pub fn host(self, value: &str) -> Options {
+        self.with("host", value.to_string())
+    }
+
+    /// The port that the server listens on (default: the engine's).
+    pub fn port(self, value: i64) -> Options {
+        self.with("port", value.to_string())
+    }
+
+    /// The interface that NCCL and gloo use between machines (default: their own choice).
+    pub fn network_interface(self, value: &str) -> Options {
+        self.with("network-interface", value.to_string())
+    }
+
+    /// Shell: where the others reach the first machine (default: its name in the plan).
+    pub fn head_address(self, value: &str) -> Options {
+        self.with("head-address", value.to_string())
+    }
+
+    /// The port at which the machines meet (default: the launcher's).
+    pub fn head_port(self, value: i64) -> Options {
+        self.with("head-port", value.to_string())
+    }
+
+    /// AWS EFA interfaces on each machine; 0 turns EFA off (default: the instance's, when the plan takes several
+    /// whole).
+    pub fn efa(self, value: i64) -> Options {
+        self.with("efa", value.to_string())
+    }
+
+    /// The scheduler's name for a device, such as gpu:h100 or nvidia.com/gpu (default: by the device's maker).
+    pub fn resource(self, value: &str) -> Options {
+        self.with("resource", value.to_string())
+    }
+
+    /// CPUs to ask for on each machine (default: on Slurm a whole instance's, or 4 for each device).
+    pub fn cpus(self, value: i64) -> Options {
+        self.with("cpus", value.to_string())
+    }
+
+    /// Host memory to ask for on each machine (default: on Slurm a whole instance's, or the scheduler's own).
+    pub fn host_memory(self, bytes: i64) -> Options {
+        self.with("host-memory", format!("{bytes}B"))
+    }
+
+    /// Ask the scheduler for the plan's own machines (default: on for Slurm when the hardware names them).
+    pub fn pin_machines(self, value: bool) -> Options {
+        self.with("pin-machines", value.to_string())
+    }
+
+    /// Slurm: the partition (default: the cluster's).
+    pub fn partition(self, value: &str) -> Options {
+        self.with("partition", value.to_string())
+    }
+
+    /// Slurm: the account (default: the user's).
+    pub fn account(self, value: &str) -> Options {
+        self.with("account", value.to_string())
+    }
+
+    /// Slurm: the longest that the job may run, such as 2-00:00:00 (default: the partition's).
+    pub fn time_limit(self, value: &str) -> Options {
+        self.with("time-limit", value.to_string())
+    }
+
+    /// Kubernetes: the container image (default: to serve on NVIDIA cards, the engine's own).
+    pub fn image(self, value: &str) -> Options {
+        self.with("image", value.to_string())
+    }
+
+    /// Kubernetes: the Secret that holds a Hugging Face token (default: hf-token:token, if it exists).
+    pub fn hub_secret(self, value: &str) -> Options {
+        self.with("hub-secret", value.to_string())
+    }
+
+    /// Kubernetes: mount a PersistentVolumeClaim (default: none). Each call adds one.
+    pub fn volume(self, value: &str) -> Options {
+        self.with("volume", value.to_string())
+    }
+
+    /// Kubernetes: run only on nodes with this label (default: any label known to name the device). Each call adds
+    /// one.
+    pub fn node_selector(self, value: &str) -> Options {
+        self.with("node-selector", value.to_string())
     }
 }

@@ -249,6 +249,8 @@ pub struct Instance {
     pub has_rdma: Option<bool>,
     /// Where RDMA has a network of its own.
     pub rdma_bytes_per_s: Option<i64>,
+    /// The most EFA interfaces that AWS attaches.
+    pub efa_interfaces: Option<i64>,
     pub price_region: Option<String>,
     pub price_date: Option<String>,
     pub note: Option<String>,
@@ -280,10 +282,40 @@ impl FromJson for Instance {
             sustained_network_bytes_per_s: FromJson::from_json(&value["sustained_network_bytes_per_s"])?,
             has_rdma: FromJson::from_json(&value["has_rdma"])?,
             rdma_bytes_per_s: FromJson::from_json(&value["rdma_bytes_per_s"])?,
+            efa_interfaces: FromJson::from_json(&value["efa_interfaces"])?,
             price_region: FromJson::from_json(&value["price_region"])?,
             price_date: FromJson::from_json(&value["price_date"])?,
             note: FromJson::from_json(&value["note"])?,
             source: FromJson::from_json(&value["source"])?,
+        })
+    }
+}
+
+/// A plan as processes to start, and as one target's file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LaunchResult {
+    pub schema: String,
+    /// shell, slurm or kubernetes.
+    pub target: String,
+    /// One for each machine, in rank order, whatever the target.
+    pub processes: Vec<LaunchProcess>,
+    /// The text of each file that the processes expect in their working folder, by name.
+    pub files: BTreeMap<String, String>,
+    /// The script or the manifests.
+    pub text: String,
+    pub warnings: Vec<String>,
+}
+
+impl FromJson for LaunchResult {
+    fn from_json(value: &Value) -> Option<Self> {
+        Some(Self {
+            schema: FromJson::from_json(&value["schema"])?,
+            target: FromJson::from_json(&value["target"])?,
+            processes: FromJson::from_json(&value["processes"])?,
+            files: FromJson::from_json(&value["files"])?,
+            text: FromJson::from_json(&value["text"])?,
+            warnings: FromJson::from_json(&value["warnings"])?,
         })
     }
 }
@@ -594,7 +626,7 @@ pub struct PlanResult {
     /// Machines that the mesh takes.
     pub nodes: i64,
     /// Devices in the hardware as a whole.
-    pub hardware_devices: i64,
+    pub hardware_device_count: i64,
     /// One for each rank; a chip with several workers appears once for each.
     pub devices: Vec<i64>,
     pub ranks: Vec<Rank>,
@@ -607,13 +639,17 @@ pub struct PlanResult {
     pub error_bytes: i64,
     /// What is not counted.
     pub assumes: Vec<String>,
-    pub serving: Serving,
+    /// Null for training.
+    pub serving: Option<Serving>,
+    /// Null for serving.
+    pub training: Option<Training>,
     pub speed: Option<Speed>,
     pub usd_per_hour: Option<f64>,
     pub alternatives: Vec<Alternative>,
     pub warnings: Vec<String>,
     /// What to start on each machine; empty when the plan does not fit.
     pub processes: Vec<LaunchProcess>,
+    pub launch_inputs: LaunchInputs,
 }
 
 impl FromJson for PlanResult {
@@ -629,7 +665,7 @@ impl FromJson for PlanResult {
             engine: FromJson::from_json(&value["engine"])?,
             parallel: FromJson::from_json(&value["parallel"])?,
             nodes: FromJson::from_json(&value["nodes"])?,
-            hardware_devices: FromJson::from_json(&value["hardware_devices"])?,
+            hardware_device_count: FromJson::from_json(&value["hardware_device_count"])?,
             devices: FromJson::from_json(&value["devices"])?,
             ranks: FromJson::from_json(&value["ranks"])?,
             memory: FromJson::from_json(&value["memory"])?,
@@ -638,11 +674,13 @@ impl FromJson for PlanResult {
             error_bytes: FromJson::from_json(&value["error_bytes"])?,
             assumes: FromJson::from_json(&value["assumes"])?,
             serving: FromJson::from_json(&value["serving"])?,
+            training: FromJson::from_json(&value["training"])?,
             speed: FromJson::from_json(&value["speed"])?,
             usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
             alternatives: FromJson::from_json(&value["alternatives"])?,
             warnings: FromJson::from_json(&value["warnings"])?,
             processes: FromJson::from_json(&value["processes"])?,
+            launch_inputs: FromJson::from_json(&value["launch_inputs"])?,
         })
     }
 }
@@ -650,7 +688,7 @@ impl FromJson for PlanResult {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PlanReason {
-    /// weights, kv_cache, memory, mesh, context, devices or unsupported; later releases may add codes.
+    /// weights, kv_cache, memory, host_memory, mesh, context, devices or unsupported; later releases may add codes.
     pub code: String,
     pub message: String,
     pub short_bytes: Option<i64>,
@@ -721,6 +759,8 @@ pub struct Parallel {
     pub pp: i64,
     pub dp: i64,
     pub cp: i64,
+    /// Ranks that whole experts are dealt over; it adds no ranks.
+    pub ep: i64,
     pub expert_parallel: bool,
 }
 
@@ -731,6 +771,7 @@ impl FromJson for Parallel {
             pp: FromJson::from_json(&value["pp"])?,
             dp: FromJson::from_json(&value["dp"])?,
             cp: FromJson::from_json(&value["cp"])?,
+            ep: FromJson::from_json(&value["ep"])?,
             expert_parallel: FromJson::from_json(&value["expert_parallel"])?,
         })
     }
@@ -777,6 +818,8 @@ pub struct Ledger {
     pub kv_cache_bytes: i64,
     pub gradients_bytes: i64,
     pub optimizer_bytes: i64,
+    /// Training: the part of activations_bytes that is reserved but not live.
+    pub allocator_slack_bytes: i64,
     pub total_is_estimate: bool,
     pub layers: i64,
     pub accelerator: Option<String>,
@@ -795,6 +838,7 @@ impl FromJson for Ledger {
             kv_cache_bytes: FromJson::from_json(&value["kv_cache_bytes"])?,
             gradients_bytes: FromJson::from_json(&value["gradients_bytes"])?,
             optimizer_bytes: FromJson::from_json(&value["optimizer_bytes"])?,
+            allocator_slack_bytes: FromJson::from_json(&value["allocator_slack_bytes"])?,
             total_is_estimate: FromJson::from_json(&value["total_is_estimate"])?,
             layers: FromJson::from_json(&value["layers"])?,
             accelerator: FromJson::from_json(&value["accelerator"])?,
@@ -872,19 +916,107 @@ impl FromJson for Capacity {
 
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+pub struct Training {
+    /// full, lora or qlora.
+    pub method: String,
+    pub context: i64,
+    /// given or assumed.
+    pub context_source: String,
+    /// The longest that fits this layout, up to the model's own.
+    pub max_context: i64,
+    pub zero: i64,
+    /// Ranks that share one copy of the sharded state.
+    pub shard: i64,
+    pub micro_batch: i64,
+    /// That each replica runs in a step: its gradient accumulation.
+    pub micro_batches: i64,
+    pub global_batch: i64,
+    pub recompute: String,
+    pub sequence_parallel: bool,
+    /// What offloading keeps in each machine's own memory.
+    pub host_bytes: i64,
+    /// What such a machine has.
+    pub host_total_bytes: Option<i64>,
+    /// An estimate for the option tokens.
+    pub days: Option<f64>,
+    /// Likewise.
+    pub usd: Option<f64>,
+    pub settings: FrameworkSettings,
+}
+
+impl FromJson for Training {
+    fn from_json(value: &Value) -> Option<Self> {
+        Some(Self {
+            method: FromJson::from_json(&value["method"])?,
+            context: FromJson::from_json(&value["context"])?,
+            context_source: FromJson::from_json(&value["context_source"])?,
+            max_context: FromJson::from_json(&value["max_context"])?,
+            zero: FromJson::from_json(&value["zero"])?,
+            shard: FromJson::from_json(&value["shard"])?,
+            micro_batch: FromJson::from_json(&value["micro_batch"])?,
+            micro_batches: FromJson::from_json(&value["micro_batches"])?,
+            global_batch: FromJson::from_json(&value["global_batch"])?,
+            recompute: FromJson::from_json(&value["recompute"])?,
+            sequence_parallel: FromJson::from_json(&value["sequence_parallel"])?,
+            host_bytes: FromJson::from_json(&value["host_bytes"])?,
+            host_total_bytes: FromJson::from_json(&value["host_total_bytes"])?,
+            days: FromJson::from_json(&value["days"])?,
+            usd: FromJson::from_json(&value["usd"])?,
+            settings: FromJson::from_json(&value["settings"])?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FrameworkSettings {
+    /// Of a DeepSpeed or Accelerate config.
+    pub file_name: Option<String>,
+    pub file_text: Option<String>,
+    /// A variable that must hold that file's path.
+    pub file_variable: Option<String>,
+    /// For the training script, such as Megatron's flags.
+    pub arguments: Vec<String>,
+    /// Variables that switch the settings on under torchrun.
+    pub env: BTreeMap<String, String>,
+    /// What the script must do itself.
+    pub notes: Vec<String>,
+}
+
+impl FromJson for FrameworkSettings {
+    fn from_json(value: &Value) -> Option<Self> {
+        Some(Self {
+            file_name: FromJson::from_json(&value["file_name"])?,
+            file_text: FromJson::from_json(&value["file_text"])?,
+            file_variable: FromJson::from_json(&value["file_variable"])?,
+            arguments: FromJson::from_json(&value["arguments"])?,
+            env: FromJson::from_json(&value["env"])?,
+            notes: FromJson::from_json(&value["notes"])?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Speed {
-    /// An estimate for one stream, at the concurrency asked.
-    pub decode_tokens_per_s: f64,
-    /// An estimate for all those streams.
+    /// Serving: an estimate for one stream, at the concurrency asked.
+    pub decode_tokens_per_s: Option<f64>,
+    /// An estimate for all those streams, or for the whole training job.
     pub total_tokens_per_s: f64,
-    /// An estimate with the pool or the batch full.
-    pub peak_tokens_per_s: f64,
-    /// The length of a sequence in these estimates: half the context.
-    pub prompt_tokens: i64,
-    /// An estimate for one such prompt on an idle server.
+    /// Serving: an estimate with the pool or the batch full.
+    pub peak_tokens_per_s: Option<f64>,
+    /// Serving: the length of a sequence in these estimates, half the context.
+    pub prompt_tokens: Option<i64>,
+    /// Serving: an estimate for one such prompt on an idle server.
     pub first_token_s: Option<f64>,
     /// Relative, on published single-stream runs; null where none is like this plan.
     pub decode_median_error: Option<f64>,
+    /// Training: an estimate for one optimizer step.
+    pub step_s: Option<f64>,
+    /// Relative, on published training runs; null where none is like this plan.
+    pub step_median_error: Option<f64>,
+    /// Training: the model's operations in that time, as a share of the cards' 16-bit peak.
+    pub mfu: Option<f64>,
 }
 
 impl FromJson for Speed {
@@ -896,6 +1028,9 @@ impl FromJson for Speed {
             prompt_tokens: FromJson::from_json(&value["prompt_tokens"])?,
             first_token_s: FromJson::from_json(&value["first_token_s"])?,
             decode_median_error: FromJson::from_json(&value["decode_median_error"])?,
+            step_s: FromJson::from_json(&value["step_s"])?,
+            step_median_error: FromJson::from_json(&value["step_median_error"])?,
+            mfu: FromJson::from_json(&value["mfu"])?,
         })
     }
 }
@@ -905,8 +1040,11 @@ impl FromJson for Speed {
 pub struct Alternative {
     /// devices, room, latency or throughput.
     pub purpose: String,
+    /// The planning flags that give it.
+    pub options: BTreeMap<String, String>,
     pub parallel: Parallel,
-    pub max_concurrency: f64,
+    /// Null for training.
+    pub max_concurrency: Option<f64>,
     pub speed: Option<Speed>,
     pub usd_per_hour: Option<f64>,
 }
@@ -915,10 +1053,85 @@ impl FromJson for Alternative {
     fn from_json(value: &Value) -> Option<Self> {
         Some(Self {
             purpose: FromJson::from_json(&value["purpose"])?,
+            options: FromJson::from_json(&value["options"])?,
             parallel: FromJson::from_json(&value["parallel"])?,
             max_concurrency: FromJson::from_json(&value["max_concurrency"])?,
             speed: FromJson::from_json(&value["speed"])?,
             usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
+        })
+    }
+}
+
+/// What a launch is made from. A plan that does not fit has it too.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LaunchInputs {
+    /// In rank order; empty when the mesh has no place.
+    pub machines: Vec<LaunchMachine>,
+    /// Whether the hardware is a cluster whose machines have names of their own.
+    pub machines_are_named: bool,
+    pub takes_whole_instances: bool,
+    /// Whether the ranks are on several kinds of device.
+    pub devices_differ: bool,
+    pub devices_per_machine: i64,
+    pub workers_per_machine: i64,
+    /// The devices' share of their instance's vCPUs.
+    pub cpus_per_machine: Option<i64>,
+    /// On each machine, when the plan takes several whole instances.
+    pub efa_interfaces: Option<i64>,
+    /// Such as nvidia.com/gpu.
+    pub kubernetes_resource: Option<String>,
+    /// A GRES with no count, such as gpu or gpu:h100.
+    pub slurm_resource: Option<String>,
+    /// A Kubernetes node with any one of these labels and values has the device.
+    pub node_labels: BTreeMap<String, Vec<String>>,
+    /// The checkpoint to serve.
+    pub model: Option<String>,
+    pub revision: Option<String>,
+    /// Set when the plan needs another checkpoint than the model's own, such as awq.
+    pub checkpoint_format: Option<String>,
+    /// For the engine after its model, or for the training script.
+    pub arguments: Vec<String>,
+    /// For every machine.
+    pub env: BTreeMap<String, String>,
+}
+
+impl FromJson for LaunchInputs {
+    fn from_json(value: &Value) -> Option<Self> {
+        Some(Self {
+            machines: FromJson::from_json(&value["machines"])?,
+            machines_are_named: FromJson::from_json(&value["machines_are_named"])?,
+            takes_whole_instances: FromJson::from_json(&value["takes_whole_instances"])?,
+            devices_differ: FromJson::from_json(&value["devices_differ"])?,
+            devices_per_machine: FromJson::from_json(&value["devices_per_machine"])?,
+            workers_per_machine: FromJson::from_json(&value["workers_per_machine"])?,
+            cpus_per_machine: FromJson::from_json(&value["cpus_per_machine"])?,
+            efa_interfaces: FromJson::from_json(&value["efa_interfaces"])?,
+            kubernetes_resource: FromJson::from_json(&value["kubernetes_resource"])?,
+            slurm_resource: FromJson::from_json(&value["slurm_resource"])?,
+            node_labels: FromJson::from_json(&value["node_labels"])?,
+            model: FromJson::from_json(&value["model"])?,
+            revision: FromJson::from_json(&value["revision"])?,
+            checkpoint_format: FromJson::from_json(&value["checkpoint_format"])?,
+            arguments: FromJson::from_json(&value["arguments"])?,
+            env: FromJson::from_json(&value["env"])?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LaunchMachine {
+    pub name: String,
+    /// The variables that show its planned devices, in order; empty when it takes them all as they are.
+    pub visibility: BTreeMap<String, String>,
+}
+
+impl FromJson for LaunchMachine {
+    fn from_json(value: &Value) -> Option<Self> {
+        Some(Self {
+            name: FromJson::from_json(&value["name"])?,
+            visibility: FromJson::from_json(&value["visibility"])?,
         })
     }
 }
@@ -982,7 +1195,7 @@ pub struct RecommendResult {
     pub schema: String,
     pub model: ModelResult,
     pub context: i64,
-    /// Cheapest first, then those with no price.
+    /// Cheapest first (by the hour, or for the whole run given its tokens), then those with no price.
     pub choices: Vec<Choice>,
     pub skipped: Vec<SkippedChoice>,
 }
@@ -1006,7 +1219,7 @@ pub struct Choice {
     pub nodes: i64,
     pub provider: Option<String>,
     pub usd_per_hour: Option<f64>,
-    /// Of output, at the concurrency asked; an estimate.
+    /// Of output at the concurrency asked, or of training; an estimate.
     pub usd_per_million_tokens: Option<f64>,
     /// Likewise with the pool or the batch full.
     pub usd_per_million_tokens_at_peak: Option<f64>,

@@ -680,6 +680,349 @@ extern "C" {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct accelplan_options {
+    _unused: [u8; 0],
+}
+extern "C" {
+    pub fn accelplan_options_create(
+        out_options: *mut *mut accelplan_options,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_options_set(
+        options: *mut accelplan_options,
+        name: *const ::std::os::raw::c_char,
+        value: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_options_free(options: *mut accelplan_options);
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct accelplan_model {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct accelplan_model_builder {
+    _unused: [u8; 0],
+}
+extern "C" {
+    pub fn accelplan_model_from_name(
+        name: *const ::std::os::raw::c_char,
+        out_model: *mut *mut accelplan_model,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_from_buffer(
+        data: *const ::std::os::raw::c_char,
+        size: i64,
+        label: *const ::std::os::raw::c_char,
+        out_model: *mut *mut accelplan_model,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_from_path(
+        path: *const ::std::os::raw::c_char,
+        out_model: *mut *mut accelplan_model,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_from_spec(
+        spec: *const ::std::os::raw::c_char,
+        cache_path: *const ::std::os::raw::c_char,
+        out_model: *mut *mut accelplan_model,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_name(model: *const accelplan_model) -> *const ::std::os::raw::c_char;
+}
+extern "C" {
+    pub fn accelplan_model_parameters(model: *const accelplan_model) -> i64;
+}
+extern "C" {
+    pub fn accelplan_model_active_parameters(model: *const accelplan_model) -> i64;
+}
+extern "C" {
+    pub fn accelplan_model_weight_bytes(model: *const accelplan_model) -> i64;
+}
+extern "C" {
+    pub fn accelplan_model_kv_bytes_per_token(model: *const accelplan_model) -> i64;
+}
+extern "C" {
+    pub fn accelplan_model_max_context(model: *const accelplan_model) -> i64;
+}
+extern "C" {
+    pub fn accelplan_model_to_json(
+        model: *const accelplan_model,
+        out_json: *mut *mut ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_free(model: *mut accelplan_model);
+}
+extern "C" {
+    pub fn accelplan_presets_to_json(
+        out_json: *mut *mut ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_create(
+        out_builder: *mut *mut accelplan_model_builder,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_name(
+        builder: *mut accelplan_model_builder,
+        name: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_path(
+        builder: *mut accelplan_model_builder,
+        path: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_spec(
+        builder: *mut accelplan_model_builder,
+        spec: *const ::std::os::raw::c_char,
+        cache_path: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_safetensors(
+        builder: *mut accelplan_model_builder,
+        data: *const ::std::os::raw::c_char,
+        size: i64,
+        label: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_source(
+        builder: *mut accelplan_model_builder,
+        source: *const ::std::os::raw::c_char,
+        revision: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_config(
+        builder: *mut accelplan_model_builder,
+        data: *const ::std::os::raw::c_char,
+        size: i64,
+        label: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_quant_config(
+        builder: *mut accelplan_model_builder,
+        data: *const ::std::os::raw::c_char,
+        size: i64,
+        label: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_architecture(
+        builder: *mut accelplan_model_builder,
+        data: *const ::std::os::raw::c_char,
+        size: i64,
+        label: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_add_architecture_path(
+        builder: *mut accelplan_model_builder,
+        path: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_build(
+        builder: *const accelplan_model_builder,
+        out_model: *mut *mut accelplan_model,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_model_builder_free(builder: *mut accelplan_model_builder);
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct accelplan_plan {
+    _unused: [u8; 0],
+}
+pub type accelplan_memory_kind = i32;
+extern "C" {
+    pub fn accelplan_plan_create(
+        model: *const accelplan_model,
+        topology: *const accelplan_topology,
+        options: *const accelplan_options,
+        out_plan: *mut *mut accelplan_plan,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_plan_from_cluster(
+        model: *const accelplan_model,
+        cluster: *const accelplan_cluster,
+        options: *const accelplan_options,
+        out_plan: *mut *mut accelplan_plan,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_plan_fits(plan: *const accelplan_plan) -> accelplan_bool;
+}
+extern "C" {
+    pub fn accelplan_plan_tight(plan: *const accelplan_plan) -> accelplan_bool;
+}
+extern "C" {
+    pub fn accelplan_plan_reason(plan: *const accelplan_plan) -> *const ::std::os::raw::c_char;
+}
+extern "C" {
+    pub fn accelplan_plan_short_bytes(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_tp(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_pp(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_dp(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_cp(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_ep(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_expert_parallel(plan: *const accelplan_plan) -> accelplan_bool;
+}
+extern "C" {
+    pub fn accelplan_plan_nodes(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_context(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_max_context(plan: *const accelplan_plan) -> i64;
+}
+extern "C" {
+    pub fn accelplan_plan_max_concurrency(plan: *const accelplan_plan) -> f64;
+}
+extern "C" {
+    pub fn accelplan_plan_devices(
+        plan: *const accelplan_plan,
+        out_ids: *mut i64,
+        capacity: i64,
+        out_count: *mut i64,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_plan_memory_bytes(
+        plan: *const accelplan_plan,
+        kind: accelplan_memory_kind,
+        stage: i64,
+        out_bytes: *mut i64,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_plan_to_json(
+        plan: *const accelplan_plan,
+        out_json: *mut *mut ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_plan_free(plan: *mut accelplan_plan);
+}
+extern "C" {
+    pub fn accelplan_cluster_claim_plan(
+        cluster: *mut accelplan_cluster,
+        name: *const ::std::os::raw::c_char,
+        plan: *const accelplan_plan,
+        shared: accelplan_bool,
+        out_claimed: *mut accelplan_bool,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct accelplan_launch {
+    _unused: [u8; 0],
+}
+extern "C" {
+    pub fn accelplan_launch_create(
+        plan: *const accelplan_plan,
+        target: *const ::std::os::raw::c_char,
+        arguments: *const *const ::std::os::raw::c_char,
+        argument_count: i64,
+        options: *const accelplan_options,
+        out_launch: *mut *mut accelplan_launch,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_launch_from_buffer(
+        data: *const ::std::os::raw::c_char,
+        size: i64,
+        label: *const ::std::os::raw::c_char,
+        target: *const ::std::os::raw::c_char,
+        arguments: *const *const ::std::os::raw::c_char,
+        argument_count: i64,
+        options: *const accelplan_options,
+        out_launch: *mut *mut accelplan_launch,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_launch_from_path(
+        path: *const ::std::os::raw::c_char,
+        target: *const ::std::os::raw::c_char,
+        arguments: *const *const ::std::os::raw::c_char,
+        argument_count: i64,
+        options: *const accelplan_options,
+        out_launch: *mut *mut accelplan_launch,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_launch_text(launch: *const accelplan_launch) -> *const ::std::os::raw::c_char;
+}
+extern "C" {
+    pub fn accelplan_launch_to_json(
+        launch: *const accelplan_launch,
+        out_json: *mut *mut ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_launch_free(launch: *mut accelplan_launch);
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct accelplan_mesh {
     _unused: [u8; 0],
 }
@@ -1033,192 +1376,6 @@ extern "C" {
 extern "C" {
     pub fn accelplan_mesh_builder_free(builder: *mut accelplan_mesh_builder);
 }
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct accelplan_model {
-    _unused: [u8; 0],
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct accelplan_model_builder {
-    _unused: [u8; 0],
-}
-extern "C" {
-    pub fn accelplan_model_from_name(
-        name: *const ::std::os::raw::c_char,
-        out_model: *mut *mut accelplan_model,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_from_buffer(
-        data: *const ::std::os::raw::c_char,
-        size: i64,
-        label: *const ::std::os::raw::c_char,
-        out_model: *mut *mut accelplan_model,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_from_path(
-        path: *const ::std::os::raw::c_char,
-        out_model: *mut *mut accelplan_model,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_from_spec(
-        spec: *const ::std::os::raw::c_char,
-        cache_path: *const ::std::os::raw::c_char,
-        out_model: *mut *mut accelplan_model,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_name(model: *const accelplan_model) -> *const ::std::os::raw::c_char;
-}
-extern "C" {
-    pub fn accelplan_model_parameters(model: *const accelplan_model) -> i64;
-}
-extern "C" {
-    pub fn accelplan_model_active_parameters(model: *const accelplan_model) -> i64;
-}
-extern "C" {
-    pub fn accelplan_model_weight_bytes(model: *const accelplan_model) -> i64;
-}
-extern "C" {
-    pub fn accelplan_model_kv_bytes_per_token(model: *const accelplan_model) -> i64;
-}
-extern "C" {
-    pub fn accelplan_model_max_context(model: *const accelplan_model) -> i64;
-}
-extern "C" {
-    pub fn accelplan_model_to_json(
-        model: *const accelplan_model,
-        out_json: *mut *mut ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_free(model: *mut accelplan_model);
-}
-extern "C" {
-    pub fn accelplan_presets_to_json(
-        out_json: *mut *mut ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_create(
-        out_builder: *mut *mut accelplan_model_builder,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_name(
-        builder: *mut accelplan_model_builder,
-        name: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_path(
-        builder: *mut accelplan_model_builder,
-        path: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_spec(
-        builder: *mut accelplan_model_builder,
-        spec: *const ::std::os::raw::c_char,
-        cache_path: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_safetensors(
-        builder: *mut accelplan_model_builder,
-        data: *const ::std::os::raw::c_char,
-        size: i64,
-        label: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_source(
-        builder: *mut accelplan_model_builder,
-        source: *const ::std::os::raw::c_char,
-        revision: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_config(
-        builder: *mut accelplan_model_builder,
-        data: *const ::std::os::raw::c_char,
-        size: i64,
-        label: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_quant_config(
-        builder: *mut accelplan_model_builder,
-        data: *const ::std::os::raw::c_char,
-        size: i64,
-        label: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_architecture(
-        builder: *mut accelplan_model_builder,
-        data: *const ::std::os::raw::c_char,
-        size: i64,
-        label: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_add_architecture_path(
-        builder: *mut accelplan_model_builder,
-        path: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_build(
-        builder: *const accelplan_model_builder,
-        out_model: *mut *mut accelplan_model,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_model_builder_free(builder: *mut accelplan_model_builder);
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct accelplan_options {
-    _unused: [u8; 0],
-}
-extern "C" {
-    pub fn accelplan_options_create(
-        out_options: *mut *mut accelplan_options,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_options_set(
-        options: *mut accelplan_options,
-        name: *const ::std::os::raw::c_char,
-        value: *const ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_options_free(options: *mut accelplan_options);
-}
 extern "C" {
     pub fn accelplan_topology_available_devices(
         topology: *const accelplan_topology,
@@ -1272,107 +1429,6 @@ extern "C" {
         required_ids: *const i64,
         required_count: i64,
         out_json: *mut *mut ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct accelplan_plan {
-    _unused: [u8; 0],
-}
-pub type accelplan_memory_kind = i32;
-extern "C" {
-    pub fn accelplan_plan_create(
-        model: *const accelplan_model,
-        topology: *const accelplan_topology,
-        options: *const accelplan_options,
-        out_plan: *mut *mut accelplan_plan,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_plan_from_cluster(
-        model: *const accelplan_model,
-        cluster: *const accelplan_cluster,
-        options: *const accelplan_options,
-        out_plan: *mut *mut accelplan_plan,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_plan_fits(plan: *const accelplan_plan) -> accelplan_bool;
-}
-extern "C" {
-    pub fn accelplan_plan_tight(plan: *const accelplan_plan) -> accelplan_bool;
-}
-extern "C" {
-    pub fn accelplan_plan_reason(plan: *const accelplan_plan) -> *const ::std::os::raw::c_char;
-}
-extern "C" {
-    pub fn accelplan_plan_short_bytes(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_tp(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_pp(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_dp(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_cp(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_expert_parallel(plan: *const accelplan_plan) -> accelplan_bool;
-}
-extern "C" {
-    pub fn accelplan_plan_nodes(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_context(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_max_context(plan: *const accelplan_plan) -> i64;
-}
-extern "C" {
-    pub fn accelplan_plan_max_concurrency(plan: *const accelplan_plan) -> f64;
-}
-extern "C" {
-    pub fn accelplan_plan_devices(
-        plan: *const accelplan_plan,
-        out_ids: *mut i64,
-        capacity: i64,
-        out_count: *mut i64,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_plan_memory_bytes(
-        plan: *const accelplan_plan,
-        kind: accelplan_memory_kind,
-        stage: i64,
-        out_bytes: *mut i64,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_plan_to_json(
-        plan: *const accelplan_plan,
-        out_json: *mut *mut ::std::os::raw::c_char,
-        out_error: *mut *mut accelplan_error,
-    ) -> accelplan_status;
-}
-extern "C" {
-    pub fn accelplan_plan_free(plan: *mut accelplan_plan);
-}
-extern "C" {
-    pub fn accelplan_cluster_claim_plan(
-        cluster: *mut accelplan_cluster,
-        name: *const ::std::os::raw::c_char,
-        plan: *const accelplan_plan,
-        shared: accelplan_bool,
-        out_claimed: *mut accelplan_bool,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
