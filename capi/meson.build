@@ -1,6 +1,7 @@
 capi_sources = files(
   'base.cpp',
   'catalog.cpp',
+  'catalog_builder.cpp',
   'kinds.cpp',
   'launch.cpp',
   'mesh.cpp',

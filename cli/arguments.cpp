@@ -34,7 +34,8 @@ void print_help(const Command &command, const std::vector<Flag> &flags) {
   for (const Flag &flag : flags) {
     std::string lead = is_positional(flag) ? format("  {}", flag.name) : format("  --{} {}", flag.name, flag.value);
     if (lead.size() + 2 > kColumn) print("{}\n", std::exchange(lead, ""));
-    print_wrapped(format("{:{}}", lead, kColumn), flag.help);
+    const bool repeats = flag.repeatable && !is_positional(flag);
+    print_wrapped(format("{:{}}", lead, kColumn), format("{}{}", flag.help, repeats ? " (repeatable)" : ""));
   }
 }
 

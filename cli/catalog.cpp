@@ -132,11 +132,7 @@ int run_catalog(const Arguments &arguments) {
     json = string_from(accelplan_catalog_accelerator_to_json, catalog.get(), name->c_str(), given_or_null(platform));
     show = print_accelerator;
   }
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    show(Json::parse(json));
-  }
+  print_result(arguments, json, show);
   return kYes;
 }
 

@@ -47,6 +47,10 @@ std::vector<Flag> option_flags(std::initializer_list<std::string_view> scopes) {
   return flags;
 }
 
+Flag option_flag(std::string_view name) {
+  return std::ranges::find(kOptionFlags, name, [](const ScopedFlag &row) { return row.flag.name; })->flag;
+}
+
 std::vector<Flag> concatenated(std::initializer_list<std::vector<Flag>> lists) {
   std::vector<Flag> flags;
   for (const std::vector<Flag> &list : lists) flags.insert(flags.end(), list.begin(), list.end());

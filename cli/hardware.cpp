@@ -6,6 +6,7 @@
 #include <array>
 
 #include "catalog_source.hpp"
+#include "commands.hpp"
 #include "terminal.hpp"
 
 namespace cli {
@@ -70,16 +71,21 @@ std::vector<Flag> hardware_flags() {
        .value = "HARDWARE",
        .help =
            "An instance (4xp5.48xlarge), cards (8xH100_SXM, L40S+2xL4), a tool's output in a file or -, or local (the "
-           "default). Repeat it to merge views",
+           "default). Several are merged",
        .repeatable = true},
       kCatalogFlag};
 }
 
+std::vector<Flag> repeated_hardware_flags() {
+  // Only a plan can find the fewest machines, so these commands leave out "auto".
+  Flag nodes = option_flag("nodes");
+  nodes.value = "N";
+  nodes.help = nodes.help.substr(0, nodes.help.find(';'));
+  return concatenated({hardware_flags(), {nodes}});
+}
+
 std::vector<Flag> resized_hardware_flags() {
-  std::vector<Flag> flags = hardware_flags();
-  flags.push_back({.name = "nodes", .value = "N", .help = "Repeat a one-machine description N times"});
-  flags.push_back({.name = "device-memory", .value = "SIZE", .help = "Replace each device's usable memory"});
-  return flags;
+  return concatenated({repeated_hardware_flags(), {option_flag("device-memory")}});
 }
 
 bool describes_this_machine(const Arguments &arguments) {

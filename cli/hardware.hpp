@@ -11,7 +11,10 @@ namespace cli {
 // --on and --catalog.
 std::vector<Flag> hardware_flags();
 
-// Those, and --nodes and --device-memory.
+// Those, and --nodes.
+std::vector<Flag> repeated_hardware_flags();
+
+// Those, and --device-memory.
 std::vector<Flag> resized_hardware_flags();
 
 // True when --on is "local" or is left out.

@@ -25,9 +25,9 @@ std::vector<Flag> mesh_flags() {
       {.name = "ids", .value = "ID,...", .help = "The devices, row by row; by default they count up from 0"},
       {.name = "name", .value = "NAME", .help = "Name the mesh"},
   };
-  for (Flag flag : resized_hardware_flags()) {
+  for (Flag flag : repeated_hardware_flags()) {
     if (flag.name == "on") flag.help = "Fill in devices, links and machines from this hardware";
-    if (flag.name != "device-memory") flags.push_back(flag);
+    flags.push_back(flag);
   }
   return flags;
 }

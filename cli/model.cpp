@@ -46,7 +46,7 @@ void print_model(const Json &model) {
 
 int run_model(const Arguments &arguments) {
   const std::string json = string_from(accelplan_model_to_json, load_model(arguments).get());
-  arguments.is_on("json") ? print("{}\n", json) : print_model(Json::parse(json));
+  print_result(arguments, json, print_model);
   return kYes;
 }
 

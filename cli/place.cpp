@@ -125,13 +125,9 @@ int run_place(const Arguments &arguments) {
   const std::string json = string_from(accelplan_topology_place_to_json, topology.get(), *arguments.integer("N"),
                                        per_machine.value_or(-1), memory ? memory->c_str() : nullptr, free.data(),
                                        std::ssize(free), required.data(), std::ssize(required));
-  const Json result = Json::parse(json);
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    print_placement(result, accelplan_topology_machine_count(topology.get()) > 1);
-  }
-  return result["placed"].boolean() ? kYes : kNo;
+  const bool names_machines = accelplan_topology_machine_count(topology.get()) > 1;
+  print_result(arguments, json, [&](const Json &result) { print_placement(result, names_machines); });
+  return Json::parse(json)["placed"].boolean() ? kYes : kNo;
 }
 
 }  // namespace

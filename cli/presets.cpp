@@ -5,18 +5,17 @@
 namespace cli {
 namespace {
 
-int run_presets(const Arguments &arguments) {
-  const std::string json = string_from(accelplan_presets_to_json);
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-    return kYes;
-  }
+void print_presets(const Json &result) {
   std::vector<std::vector<std::string>> rows;
-  for (const Json &preset : Json::parse(json)["presets"].items()) {
+  for (const Json &preset : result["presets"].items()) {
     const std::string name = preset["name"].text();
     rows.push_back({name, format("{:.1f}B", preset["parameters"].real() / 1e9), preset["source"].text()});
   }
   print_table("lrl", rows);
+}
+
+int run_presets(const Arguments &arguments) {
+  print_result(arguments, string_from(accelplan_presets_to_json), print_presets);
   return kYes;
 }
 

@@ -8,12 +8,7 @@ namespace cli {
 namespace {
 
 std::vector<Flag> select_flags() {
-  std::vector<Flag> flags = resized_hardware_flags();
-  std::erase_if(flags, [](const Flag &flag) { return flag.name == "device-memory"; });
-  for (const Flag &flag : option_flags({"hardware"})) {
-    if (flag.name == "devices" || flag.name == "env") flags.push_back(flag);
-  }
-  return flags;
+  return concatenated({repeated_hardware_flags(), {option_flag("devices"), option_flag("env")}});
 }
 
 std::string shown_ids(const Json &ids) {
@@ -45,11 +40,7 @@ int run_select(const Arguments &arguments) {
   const auto selection = create(accelplan_selection_free, accelplan_selection_create, topology.get(),
                                 spec ? spec->c_str() : nullptr, pointers.data(), std::ssize(pointers));
   const std::string json = string_from(accelplan_selection_to_json, selection.get());
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    print_selection(Json::parse(json));
-  }
+  print_result(arguments, json, print_selection);
   return kYes;
 }
 

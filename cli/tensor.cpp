@@ -47,11 +47,7 @@ int run_tensor(const Arguments &arguments) {
   }
   const std::string json = string_from(accelplan_tensor_to_json, type, dims.data(), std::ssize(dims),
                                        batch ? std::max<int64_t>(*batch, 0) : -1);
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    print_tensor(Json::parse(json));
-  }
+  print_result(arguments, json, print_tensor);
   return kYes;
 }
 

@@ -127,11 +127,7 @@ void draw_topology(const Json &topology) {
 
 int run_topology(const Arguments &arguments) {
   const std::string json = string_from(accelplan_topology_to_json, load_resized_topology(arguments).get());
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    draw_topology(Json::parse(json));
-  }
+  print_result(arguments, json, draw_topology);
   return kYes;
 }
 

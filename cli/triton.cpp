@@ -83,6 +83,15 @@ void print_triton_model(const Json &model) {
   }
 }
 
+void print_triton_report(const Json &report) {
+  std::string_view gap;
+  for (const Json &model : report["models"].items()) {
+    print("{}", std::exchange(gap, "\n"));
+    print_triton_model(model);
+  }
+  for (const Json &warning : report["warnings"].items()) print_notice("warning", warning.shown());
+}
+
 int run_triton(const Arguments &arguments) {
   std::vector<const char *> values;
   for (const std::string &value : arguments.all("set")) values.push_back(value.c_str());
@@ -91,17 +100,7 @@ int run_triton(const Arguments &arguments) {
   const auto config = create(accelplan_triton_config_free, accelplan_triton_config_from_path,
                              arguments.text("PATH").value_or("").c_str(), values.data(), std::ssize(values), gpu_count);
   const std::string json = string_from(accelplan_triton_config_to_json, config.get());
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    const Json report = Json::parse(json);
-    std::string_view gap;
-    for (const Json &model : report["models"].items()) {
-      print("{}", std::exchange(gap, "\n"));
-      print_triton_model(model);
-    }
-    for (const Json &warning : report["warnings"].items()) print_notice("warning", warning.shown());
-  }
+  print_result(arguments, json, print_triton_report);
   return accelplan_triton_config_is_valid(config.get()) != 0 ? kYes : kNo;
 }
 
