@@ -72,3 +72,30 @@ accelplan_cli = executable(
     get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),
   ),
 )
+
+# These are written from the program's own help, so a cross build has none.
+if not meson.is_cross_build() and not get_option('python')
+  help_reader = files('../codegen/commands.py')
+  custom_target(
+    input: 'accelplan.1.in',
+    output: 'accelplan.1',
+    command: [python, '-B', files('../codegen/man.py'), '@INPUT@', '@OUTPUT@', accelplan_cli],
+    depend_files: help_reader,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+    install_tag: 'man',
+  )
+  shared_data = get_option('datadir')
+  custom_target(
+    output: ['accelplan.bash', '_accelplan', 'accelplan.fish'],
+    command: [python, '-B', files('../codegen/completion.py'), accelplan_cli, '@OUTPUT@'],
+    depend_files: help_reader,
+    install: true,
+    install_dir: [
+      shared_data / 'bash-completion/completions',
+      shared_data / 'zsh/site-functions',
+      shared_data / 'fish/vendor_completions.d',
+    ],
+    install_tag: 'completion',
+  )
+endif

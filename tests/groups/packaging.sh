@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# pip install from a git URL, in an isolated build, as a user has it. It installs the last commit, not the working tree.
-scripts/setup python || exit
+# Installing as a user does. pip and meson dist take the last commit, not the working tree.
+scripts/setup python shells || exit
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
@@ -14,6 +14,19 @@ install_from_git() (
   venv/bin/python -m doctest page.txt && venv/bin/accelplan plan llama-3.1-70b --on p5.48xlarge --context 32k >/dev/null
 )
 step "pip install from git" install_from_git
+
+install_from_archive() (
+  meson dist -C build --no-tests --allow-dirty --formats gztar >/dev/null || exit
+  tar -C "$folder" -xf "build/meson-dist/accelplan-$(build/cli/accelplan --version | cut -d' ' -f2).tar.gz" || exit
+  cd "$folder"/accelplan-* || exit
+  meson setup build --prefix "$folder/prefix" -Doptimization=0 >/dev/null && ninja --quiet -C build -j "$(nproc)" &&
+    meson install -C build --quiet || exit
+  cd "$folder" && rm -r accelplan-* || exit
+  [[ -s prefix/share/man/man1/accelplan.1 ]] &&
+    prefix/bin/accelplan plan llama-3.1-70b --on p5.48xlarge --context 32k | grep '^Fits'
+)
+step "meson dist" install_from_archive
+pytest_step "man page and completion" tests/packaging
 
 # With no library to be found and no download allowed, one command installs all that is missing.
 names_what_is_missing() {

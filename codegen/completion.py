@@ -1,0 +1,135 @@
+"""Writes the shells' completions: completion.py PROGRAM BASH_OUTPUT ZSH_OUTPUT FISH_OUTPUT"""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+
+from commands import Command, Flag, read_commands, result
+
+DATA = Path(__file__).resolve().parents[1] / "data"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a value may be."""
+
+    words: str = ""
+    files: bool = False
+
+
+class Values:
+    def __init__(self, program: str) -> None:
+        catalog = result(program, "catalog")
+        hardware = " ".join(entry["id"] for entry in catalog["instances"] + catalog["accelerators"])
+        presets = " ".join(preset["name"] for preset in result(program, "presets")["presets"])
+        providers = " ".join(sorted({entry["provider"] for entry in catalog["instances"]}))
+        engines = sorted(path.stem for kind in ("engines", "frameworks") for path in (DATA / kind).glob("*.json"))
+        # By a flag's name or else its value's, as help has them.
+        self.offers = {
+            "MODEL": Offer(presets, files=True),
+            "HARDWARE": Offer("local " + hardware, files=True),
+            "catalog NAME": Offer(hardware),
+            "--accelerator": Offer(" ".join(card["id"] for card in catalog["accelerators"])),
+            "--provider": Offer(providers),
+            "--engine": Offer(" ".join(engines)),
+        }
+
+    def of(self, command: Command, flag: Flag) -> Offer:
+        for key in (f"{command.name} {flag.name}", flag.name, flag.value):
+            if key in self.offers:
+                return self.offers[key]
+        choices = [word for word in flag.value.split("|") if re.fullmatch(r"[a-z0-9-]+", word)]
+        return Offer(" ".join(choices), bool(re.search(r"FILE|PATH|PLAN|MESH", flag.value or flag.name.upper())))
+
+    def of_first_argument(self, command: Command) -> Offer:
+        return next((self.of(command, flag) for flag in command.flags if flag.is_positional), Offer())
+
+
+def named_flags(command: Command) -> list[Flag]:
+    return [*(flag for flag in command.flags if not flag.is_positional), Flag("--help", "", "Show the flags")]
+
+
+BASH = """\
+_accelplan() {
+  local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} words= files=
+  # Bash makes a word of the = in --flag=value.
+  if [[ $word == = ]]; then word=; elif [[ $before == = ]]; then before=${COMP_WORDS[COMP_CWORD - 2]}; fi
+  case $COMP_CWORD:${COMP_WORDS[1]}:$before:$word in
+@CASES@
+  esac
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word"; [[ -z $files ]] || compgen -f -- "$word")
+  [[ -z $files ]] || compopt -o filenames
+}
+complete -F _accelplan accelplan
+"""
+
+
+def bash(commands: list[Command], values: Values) -> str:
+    # Those that offer the same share a case. Flags' values come first, then flags, then arguments.
+    tiers: list[dict[Offer, list[str]]] = [{}, {}, {}]
+    tiers[0][Offer(" ".join([*(command.name for command in commands), "--help", "--version"]))] = ["1:*"]
+    for command in commands:
+        for flag in named_flags(command):
+            if flag.value:
+                tiers[0].setdefault(values.of(command, flag), []).append(f"*:{command.name}:{flag.name}:*")
+        tiers[1][Offer(" ".join(flag.name for flag in named_flags(command)))] = [f"*:{command.name}:*:-*"]
+        tiers[2].setdefault(values.of_first_argument(command), []).append(f"*:{command.name}:*")
+    cases = [
+        f"    {' | '.join(patterns)}) words={quote(offer.words)} files={'yes' * offer.files} ;;"
+        for tier in tiers
+        for offer, patterns in tier.items()
+    ]
+    return BASH.replace("@CASES@", "\n".join(cases))
+
+
+def zsh_argument(flag: Flag, offer: Offer) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\\[\]:$`])", r"\\\1", text)
+
+    action = "_files" if offer.files else " "
+    if offer.words:
+        action = f"{{compadd {offer.words}{'; _files' * offer.files}}}"
+    if flag.is_positional:
+        return f":{escaped(flag.name)}:{action}"
+    if not flag.value:
+        return f"{flag.name}[{escaped(flag.help)}]"
+    return f"*{flag.name}=[{escaped(flag.help)}]:{escaped(flag.value)}:{action}"
+
+
+def zsh(commands: list[Command], values: Values) -> str:
+    lines = ["#compdef accelplan", "if ((CURRENT == 2)); then", "  local -a names=("]
+    lines += [f"    {quote(f'{command.name}:{command.summary}')}" for command in commands]
+    lines += ["  )", "  _describe command names", "  return", "fi", "shift words", "((CURRENT--))", "case $words[1] in"]
+    for command in commands:
+        flags = [*(flag for flag in command.flags if flag.is_positional), *named_flags(command)]
+        arguments = [quote(zsh_argument(flag, values.of(command, flag))) for flag in flags]
+        lines.append(" \\\n    ".join([f"  {command.name}) _arguments -S", *arguments]) + " ;;")
+    return "\n".join([*lines, "esac", ""])
+
+
+def fish(commands: list[Command], values: Values) -> str:
+    def line(condition: str, offer: Offer, *more: str) -> str:
+        words = ["-a", quote(offer.words)] if offer.words else []
+        return " ".join(["complete -c accelplan -n", quote(condition), "-F" if offer.files else "-f", *words, *more])
+
+    lines = []
+    for command in commands:
+        lines.append(line("__fish_use_subcommand", Offer(command.name), "-d", quote(command.summary)))
+        condition = f"contains -- {command.name} (commandline -opc)[2]"
+        lines.append(line(condition, values.of_first_argument(command)))
+        for flag in named_flags(command):
+            offer = values.of(command, flag) if flag.value else Offer()
+            lines.append(line(condition, offer, "-rl" if flag.value else "-l", flag.name[2:], "-d", quote(flag.help)))
+    return "\n".join([*lines, ""])
+
+
+def main(program: str, *outputs: str) -> None:
+    commands, values = read_commands(program), Values(program)
+    for write, output in zip((bash, zsh, fish), outputs, strict=True):
+        Path(output).write_text(write(commands, values), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
