@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
 EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+INDEX = ROOT / "docs/README.md"
 
 
 def pattern(expected):
@@ -36,6 +37,22 @@ def test_examples(page, build, tmp_path):
             done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
             output = "\n".join(line.rstrip() for line in done.stdout.strip("\n").splitlines())
             assert re.fullmatch(pattern(expected), output, re.S), f"$ {command}\n{output}"
+
+
+def test_the_index_lists_every_page():
+    listed = {ROOT / "docs" / target for target in re.findall(r"\]\((\S+\.md)\)", INDEX.read_text())}
+    assert set(PAGES[1:]) - listed == {INDEX}
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_sections_lead_somewhere(page):
+    links = set(re.findall(r"\]\(([\w./-]+\.md)?#([^)]+)\)", BLOCK.sub("", page.read_text())))
+    assert [(file, name) for file, name in links if name not in anchors(page.parent / (file or page.name))] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
