@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +12,20 @@ from schemas import Record, Schemas
 
 ROOT = Path(__file__).resolve().parents[1]
 HEADERS, OPTIONS, SCHEMAS = ROOT / "include/accelplan", ROOT / "data/options.json", ROOT / "data/schemas"
+# Constructors that read better as a method of their first input: plan.launch(...).
+METHODS = {"accelplan_launch_create": ("plan", "launch")}
+# C has one handle for all options. Here each set is a type, so that a call is offered only its own.
+OPTION_SETS = {
+    "Options": "The settings of a plan or a recommendation, which are the command line's flags.",
+    "LaunchOptions": "The settings of a launch, which are the command line's flags.",
+}
 
 
 @dataclass(frozen=True)
 class Option:
     name: str  # "kv-dtype"
     scope: str
-    type: Literal["switch", "integer", "real", "tokens", "size", "text", "choice", "list"]
+    type: Literal["switch", "integer", "real", "tokens", "count", "size", "text", "choice", "list"]
     enum: str  # of a choice: "KvDtype"
     choices: tuple[str, ...]
     doc: str
@@ -38,6 +45,9 @@ class Api:
         """What users call on a handle or an enum, or with "" on neither."""
         return [function for function in self.functions if function.owner == owner and not function.is_plumbing]
 
+    def options_of(self, option_set: str) -> list[Option]:
+        return [option for option in self.options if option_set_of(option.scope) == option_set]
+
     def is_for_one_thread(self, handle: str) -> bool:
         """Whether some call changes the handle, and it has no lock of its own."""
         changes = any(each.is_method and each.inputs[0].is_changed for each in self.members(handle))
@@ -52,6 +62,18 @@ class Api:
         for enum in self.enums:
             doc = doc.replace(f"ACCELPLAN_{enum.upper()}_", camel(enum) + ".")
         return re.sub(r"\bNULL\b|-1(?= when unknown)", null, doc).replace("`out_", "`").strip()
+
+
+def option_set_of(scope: str) -> str:
+    return "LaunchOptions" if scope == "launch" else "Options"
+
+
+def offered(function: Function) -> Function:
+    """The function as the bindings have it."""
+    option_set = option_set_of(function.owner)
+    inputs = tuple(replace(v, option_set=option_set) if v.target == "options" else v for v in function.inputs)
+    owner, name = METHODS.get(function.c_name, (function.owner, function.name))
+    return replace(function, owner=owner, name=name, inputs=inputs)
 
 
 def camel(name: str) -> str:
@@ -77,7 +99,8 @@ def load() -> Api:
         for row in json.loads(OPTIONS.read_text(encoding="utf-8"))["options"]
     ]
     handles = {name: handle for name, handle in headers.handles.items() if name != "error"}
-    return Api(handles, headers.enums, headers.functions, options, schemas.records, schemas.titles)
+    functions = [offered(function) for function in headers.functions]
+    return Api(handles, headers.enums, functions, options, schemas.records, schemas.titles)
 
 
 def write_depfile(depfile: str, output: str) -> None:

@@ -1,6 +1,9 @@
 """What the facades decide alike."""
 
-from api import Api
+import re
+from dataclasses import dataclass
+
+from api import Api, camel
 from headers import Function, Value
 from schemas import Field
 
@@ -8,6 +11,14 @@ from schemas import Field
 USUALLY_EMPTY = {"arguments", "required_ids", "required_uuids", "settings", "values", "domains", "axis_names"}
 # May be "none", but a call that left out every device count could never succeed.
 ALWAYS_GIVEN = {"cuda_count"}
+# Calls whose optional inputs travel as one value, in the languages that have no keyword arguments.
+BUNDLES = {
+    "accelplan_cluster_claim": "ClaimOptions",
+    "accelplan_cluster_place": "ClaimOptions",
+    "accelplan_topology_place": "PlaceOptions",
+}
+# Calls whose several outputs have a better name than OwnerCallInfo.
+ANSWERS = {"accelplan_cluster_place": "Placement", "accelplan_topology_place": "Placement"}
 # The getters whose values a handle prints. Any other handle prints only its type.
 PRINTED = {
     "mesh": ["name", "shape"],
@@ -38,9 +49,55 @@ def arguments(function: Function) -> tuple[Value, ...]:
     return function.inputs[function.is_method :]
 
 
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    values: tuple[Value, ...]
+    doc: str
+
+
+def bundled(function: Function) -> tuple[Value, ...]:
+    return tuple(value for value in arguments(function) if function.c_name in BUNDLES and has_default(function, value))
+
+
+def setting_doc(value: Value) -> str:
+    """An input's comment, for a bundle, where it is left out by not being set."""
+    return re.sub(r",? or -1[^.]*", "", value.doc)
+
+
+def first_of_each(model: Api, names: dict[str, str]) -> dict[str, Function]:
+    """For each type that calls share, the first of them, whose comments describe it."""
+    return {names[each.c_name]: each for each in reversed(model.functions) if each.c_name in names}
+
+
+def bundles(model: Api) -> list[Bundle]:
+    found = []
+    for name, function in sorted(first_of_each(model, BUNDLES).items()):
+        users = " and ".join(f"{c_name}()" for c_name, bundle in BUNDLES.items() if bundle == name)
+        found.append(Bundle(name, bundled(function), f"The optional inputs of {users}."))
+    return found
+
+
+def answer_name(function: Function) -> str:
+    """What the type of its several outputs is called."""
+    return ANSWERS.get(function.c_name, camel(f"{function.owner}_{function.name}_info"))
+
+
+def answers(model: Api) -> dict[str, Function]:
+    names = {each.c_name: answer_name(each) for each in model.functions if len(each.outputs) > 1}
+    return dict(sorted(first_of_each(model, names).items()))
+
+
+def answer_doc(function: Function) -> str:
+    sharers = [c_name for c_name, name in ANSWERS.items() if name == answer_name(function)] or [function.c_name]
+    return f"The answer of {' and '.join(f'{c_name}()' for c_name in sharers)}."
+
+
 def member_name(model: Api, function: Function) -> str:
-    """Both languages' enums have a `name` of their own."""
-    return "label" if function.owner in model.enums and function.name == "name" else function.name
+    """In Python and Java, an enum's `name` is its constant's, and Java's `clone` is Object's."""
+    if function.owner in model.enums and function.name == "name":
+        return "label"
+    return "copy" if function.name == "clone" else function.name
 
 
 def record_method_name(function: Function) -> str:

@@ -29,13 +29,16 @@ INITIALISMS = {
     "usd",
     "uuid",
 }
-INITIALISMS |= {"awq", "cuda", "gb", "gptq", "mps", "p2p", "rdma", "vllm", "vcpu", "nic", "pcp", "ep"}
+INITIALISMS |= {"awq", "cuda", "gb", "gptq", "mps", "p2p", "rdma", "vllm", "vcpu", "nic", "pcp", "ep", "efa", "cpu"}
+SPELLINGS = {"adamw": "AdamW", "ghz": "GHz", "lora": "LoRA", "qlora": "QLoRA", "sgd": "SGD"}
 RESERVED = {"type": "kind", "c": "c_", "out": "out_", "range": "span", "func": "function", "map": "mapping"}
 TYPES = {"bool": "bool", "int32": "int32", "int64": "int64", "double": "float64", "bytes": "[]byte", "ints": "[]int64"}
 TYPES |= {"text": "string", "path": "string", "owned_text": "string", "texts": "[]string"}
 RAW_TYPES = {"handle": "uintptr", "enum": "int32", "bool": "int32", "text": "*byte", "owned_text": "*byte"}
 JSON_TYPES = {"string": "string", "integer": "int64", "number": "float64", "boolean": "bool"}
-NUMBER_OPTIONS = {"integer": "integer", "tokens": "integer", "size": "size", "real": "real"}
+NUMBER_OPTIONS = {"integer": "integer", "tokens": "integer", "count": "integer", "size": "size", "real": "real"}
+# As a struct's first field, it forbids == and literals without keys, which a new field would break.
+MAY_GROW = "_ [0]func()"
 HANDLE = """{doc}
 type {name} struct{{ owned *handle }}
 
@@ -64,6 +67,8 @@ func (x {name}) GoString() string {{ return x.String() }}
 
 
 def word_of(word: str) -> str:
+    if word in SPELLINGS:
+        return SPELLINGS[word]
     if word in INITIALISMS or re.fullmatch(r"(b|mx|nv|n)?fp?\d+|e\dm\d", word):
         return word.upper()
     return word[:-1].upper() + "s" if word.removesuffix("s") in INITIALISMS else word.capitalize()
@@ -71,6 +76,10 @@ def word_of(word: str) -> str:
 
 def exported(name: str) -> str:
     return "".join(map(word_of, re.split(r"[-_]", name.lower())))
+
+
+def type_name(camel_name: str) -> str:
+    return "".join(map(exported, re.findall("[A-Z][^A-Z]*", camel_name)))
 
 
 def local(name: str) -> str:
@@ -87,19 +96,23 @@ def name_of(function: Function) -> str:
     prefix = "" if function.is_method else exported(function.owner)
     if function.name == "create":
         return "New" + prefix
-    return prefix + exported(function.name.removesuffix("to_json") + "json" if function.schema else function.name)
+    return prefix + exported(re.sub(r"to_(json)$|^to_(text)$", r"\1\2", function.name))
+
+
+def path_of(function: Function) -> str:
+    return f"[{(exported(function.owner) + '.') * function.is_method}{name_of(function)}]"
 
 
 def type_of(value: Value) -> str:
-    if value.kind == "handle" and value.target != "options":
-        return "*" + exported(value.target)
-    return exported(value.target) if value.target else TYPES[value.kind]
+    if value.target:
+        return value.option_set or "*" * (value.kind == "handle") + exported(value.target)
+    return TYPES[value.kind]
 
 
 def json_type(shape: Shape) -> str:
     if shape.item:
         return ("[]" if shape.kind == "array" else "map[string]") + json_type(shape.item)
-    return "*" * shape.nullable + (shape.record or JSON_TYPES[shape.kind])
+    return "*" * shape.nullable + (type_name(shape.record) or JSON_TYPES[shape.kind])
 
 
 def converted(value: Value, raw: str) -> str:
@@ -128,7 +141,7 @@ class Writer:
         doc = re.sub(r" It allocates nothing[^.]*\.", "", doc)
         doc = re.sub(r"`(?:out_)?(\w+)`", lambda found: local(found[1]), doc)
         doc = re.sub(r"ACCELPLAN_\w+", lambda found: self.constant_named(found[0]), doc)
-        doc = self.model.reworded(doc, name_of, null).replace("()", "")
+        doc = self.model.reworded(doc, path_of, null).replace("()", "")
         paragraphs = (f"{subject}: {doc}" if subject else doc).split("\n\n")
         wrapped = "\n\n".join(textwrap.fill(paragraph, 114, break_on_hyphens=False) for paragraph in paragraphs)
         return "\n".join(f"// {line}".rstrip() for line in wrapped.splitlines())
@@ -140,17 +153,17 @@ class Writer:
 
     def function_comment(self, function: Function, name: str) -> str:
         notes = []
-        for value in function.inputs[function.is_method :]:
+        for value in facade.arguments(function):
             absent = {"handle": "nil", "text": '""', "path": '""'}.get(value.kind, "None")
             optional = " (optional)" * value.nullable
             doc = re.sub(r"NULL|-1\b", absent, value.doc) if value.nullable else value.doc
-            if value.target != "options" and (value.doc or optional):
+            if value.target != "options" and (value.doc or optional) and value not in facade.bundled(function):
                 notes.append(f"{local(value.name)}{optional}: {doc}".rstrip(": "))
         return self.comment("\n\n".join([function.doc, *notes]), name, "not ok")
 
     def argument(self, value: Value, name: str) -> str:
         if value.target == "options":
-            return f"c.configure(&{name})"
+            return f"c.configure{value.option_set}(&{name})"
         if value.kind == "handle" and value.nullable:
             return f"c.shareIf({name} != nil, {name}.handle())"
         if value.kind == "handle":
@@ -160,23 +173,35 @@ class Writer:
         copy = f"detached({name})"
         return {**forms, "text": text, "path": text, "ints": copy, "bytes": copy}.get(value.kind, name)
 
-    def answer(self, function: Function) -> tuple[list[str], list[str], list[str]]:
-        """The declarations that the outputs need, the named results, and their values."""
+    def answer_struct(self, name: str, function: Function) -> list[str]:
+        lines = [self.comment(facade.answer_doc(function), name), f"type {name} struct {{", MAY_GROW]
+        for value in function.outputs:
+            lines += [self.comment(value.doc), f"{exported(value.name)} {'*' * value.nullable}{type_of(value)}"]
+        return [*filter(None, lines), "}\n"]
+
+    def bundle(self, bundle: facade.Bundle) -> list[str]:
+        doc = self.comment(bundle.doc + " A field with its zero value is left out.", bundle.name)
+        lines = [doc, f"type {bundle.name} struct {{", MAY_GROW]
+        for value in bundle.values:
+            lines += [self.comment(facade.setting_doc(value)), f"{exported(value.name)} {type_of(value)}"]
+        return [*filter(None, lines), "}\n"]
+
+    def answer(self, function: Function) -> tuple[list[str], list[str]]:
+        """The named results, and their values."""
         raws = [f"out.{exported(value.name)}" if function.can_fail else "out" for value in function.outputs]
         if len(raws) > 1:
-            name = exported(f"{function.owner}_{function.name}_info")
-            lines, values = [f"// {name} is what {name_of(function)} gives.", f"type {name} struct {{"], []
+            name, fields = facade.answer_name(function), ""
             for value, raw in zip(function.outputs, raws, strict=True):
-                lines += [self.comment(value.doc), f"{exported(value.name)} {'*' * value.nullable}{type_of(value)}"]
                 own = converted(value, raw)
-                values.append(f"known({own}, {is_known(value, raw)})" if value.nullable else own)
-            return [*filter(None, lines), "}\n"], [f"info {name}"], [f"{name}{{{', '.join(values)}}}"]
+                own = f"known({own}, {is_known(value, raw)})" if value.nullable else own
+                fields += f"\n{exported(value.name)}: {own},"
+            return [f"result {name}"], [f"{name}{{{fields}\n}}"]
         results, values = [], []
         for value, raw in zip(function.outputs, raws, strict=True):
             is_free = value.name not in ("", "json", *(given.name for given in function.inputs))
             results += [f"{local(value.name) if is_free else 'result'} {type_of(value)}", *["ok bool"] * value.nullable]
             values += [converted(value, raw), *[is_known(value, raw)] * value.nullable]
-        return [], results, values
+        return results, values
 
     def fallible_body(self, function: Function, arguments: list[str], results: int) -> list[str]:
         arrays = [f"{local(value.name)}Buffer" for value in function.outputs if value.kind == "ints"]
@@ -202,18 +227,22 @@ class Writer:
         ]
 
     def function(self, function: Function) -> list[str]:
+        bundled = facade.bundled(function)
         names = [local(value.name) for value in function.inputs]
         receiver = ""
         if function.is_method:
             names[0] = "x"
             receiver = f"(x {type_of(function.inputs[0])}) "
         pairs = list(zip(function.inputs, names, strict=True))
-        parameters = ", ".join(f"{name} {type_of(value)}" for value, name in pairs[function.is_method :])
-        declarations, results, values = self.answer(function)
+        declared = [f"{name} {type_of(value)}" for value, name in pairs[function.is_method :] if value not in bundled]
+        parameters = ", ".join(declared + ([f"options {facade.BUNDLES[function.c_name]}"] if bundled else []))
+        results, values = self.answer(function)
 
         body, arguments = [], []
         for value, name in pairs:
-            argument = self.argument(value, name)
+            argument = self.argument(value, f"options.{exported(value.name)}" if value in bundled else name)
+            if value in bundled and value.nullable and value.kind == "int64":
+                argument = f"zeroAsNone({argument})"
             if argument.startswith("c."):
                 body.append(f"{name}Raw := {argument}")
                 argument = f"{name}Raw"
@@ -229,10 +258,10 @@ class Writer:
         returned = results[0].split()[1] if len(results) == 1 and not function.can_fail else f"({', '.join(results)})"
 
         name = name_of(function)
-        lines = [*declarations, self.function_comment(function, name)]
+        lines = [self.function_comment(function, name)]
         lines += [f"func {receiver}{name}({parameters}) {returned} {{", *body, f"return {', '.join(values)}", "}\n"]
         if function.schema:
-            record, typed = self.model.schema_titles[function.schema], "Describe" + name.removesuffix("JSON")
+            record, typed = type_name(self.model.schema_titles[function.schema]), "Describe" + name.removesuffix("JSON")
             call = f"{'x.' * function.is_method}{name}({', '.join(names[function.is_method :])})"
             lines += [self.function_comment(function, typed)]
             lines += [
@@ -276,48 +305,52 @@ class Writer:
                 f'Err{exported(key)} error = &Error{{Status: {constant("status", key)}, Message: "{message}"}}'
             )
         lines += [")\n", *self.members("")]
+        lines += [line for each in facade.answers(self.model).items() for line in self.answer_struct(*each)]
+        lines += [line for bundle in facade.bundles(self.model) for line in self.bundle(bundle)]
         lines += [line for enum in self.model.enums.values() for line in self.enum(enum)]
         handles = [handle for handle in self.model.handles.values() if handle.name != "options"]
         return lines + [line for handle in handles for line in self.handle(handle)]
 
-    def options(self) -> list[str]:
+    def option_set(self, set_name: str, doc: str) -> list[str]:
         enums, fields, sets = [], [], []
-        for option in self.model.options:
+        for option in self.model.options_of(set_name):
             field, name = exported(option.name), f'"{option.name}"'
             if option.type in NUMBER_OPTIONS:
                 star, unset = ("*", "nil") if option.zero_is_a_setting else ("", "0")
                 go_type = star + ("float64" if option.type == "real" else "int64")
                 sets.append(
-                    f"if o.{field} != {unset} {{\nset({name}, {NUMBER_OPTIONS[option.type]}Text({star}o.{field}))\n}}"
+                    f"if o.{field} != {unset} {{\nc.set({name}, {NUMBER_OPTIONS[option.type]}Text({star}o.{field}))\n}}"
                 )
             elif option.type == "list":
                 go_type = "[]string"
-                sets.append(f"for _, item := range o.{field} {{\nset({name}, item)\n}}")
+                sets.append(f"for _, item := range o.{field} {{\nc.set({name}, item)\n}}")
             else:
-                choice_type = "".join(map(exported, re.findall("[A-Z][^A-Z]*", option.enum)))
-                go_type = {"switch": "Switch", "text": "string"}.get(option.type, choice_type)
+                go_type = {"switch": "Switch", "text": "string"}.get(option.type, type_name(option.enum))
                 text = f"o.{field}" if option.type == "text" else f"string(o.{field})"
-                sets.append(f'if o.{field} != "" {{\nset({name}, {text})\n}}')
+                sets.append(f'if o.{field} != "" {{\nc.set({name}, {text})\n}}')
             if option.choices:
-                enums += [f"// {go_type} is a choice for Options.{field}.\ntype {go_type} string\n"]
+                enums += [f"// {go_type} is a choice for {set_name}.{field}.\ntype {go_type} string\n"]
                 enums += [f"// The values of [{go_type}].\nconst ("]
                 enums += [*(f'{go_type}{exported(choice)} {go_type} = "{choice}"' for choice in option.choices), ")\n"]
-            fields += [self.comment(option.doc + " In bytes." * (option.type == "size")), f"{field} {go_type}"]
+            note = " In bytes." * (option.type == "size") + " Set it with [Int]." * (go_type == "*int64")
+            fields += [self.comment(option.doc + note), f"{field} {go_type}"]
         return [
-            "// Options are the settings of a plan. A field with its zero value keeps its default.",
-            "type Options struct {",
+            self.comment(doc + " A field with its zero value keeps its default.", set_name),
+            f"type {set_name} struct {{",
+            MAY_GROW,
             *fields,
-            '\n// Options as text, by their flags\' names, such as "context": "32k". They follow the fields.',
+            "\n// Options as text, by their flags' names. They follow the fields.",
             "Flags map[string]string",
             "}\n",
             *enums,
-            "func (o *Options) each(set func(name, value string)) {",
+            f"func (c *call) configure{set_name}(o *{set_name}) uintptr {{",
             *sets,
-            "}",
+            "return c.setFlags(o.Flags)\n}\n",
         ]
 
     def record(self, record: Record) -> list[str]:
-        lines = [self.comment(record.doc, record.name) if record.doc else "", f"type {record.name} struct {{"]
+        name = type_name(record.name)
+        lines = [self.comment(record.doc, name) if record.doc else "", f"type {name} struct {{", MAY_GROW]
         for field in record.fields:
             lines += [self.comment(field.doc), f'{exported(field.name)} {json_type(field.shape)} `json:"{field.name}"`']
         return [*filter(None, lines), "}\n"]
@@ -326,7 +359,8 @@ class Writer:
 def main(folder: str) -> None:
     writer = Writer(api.load())
     records = [line for record in writer.model.records.values() for line in writer.record(record)]
-    for name, lines in {"functions": writer.functions(), "options": writer.options(), "records": records}.items():
+    options = [line for each in api.OPTION_SETS.items() for line in writer.option_set(*each)]
+    for name, lines in {"functions": writer.functions(), "options": options, "records": records}.items():
         Path(folder, f"{name}_generated.go").write_text("\n".join([HEADING, *lines, ""]), encoding="utf-8")
 
 

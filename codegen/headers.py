@@ -38,6 +38,7 @@ class Value:
     target: str = ""  # the handle's or the enum's name
     nullable: bool = False  # NULL or -1 stands for "none" in an input, and for "unknown" in an output
     doc: str = ""
+    option_set: str = ""  # of an options handle: the type that stands for it
 
     @property
     def is_changed(self) -> bool:

@@ -19,6 +19,7 @@ SETTERS = {
     "integer": {"long": AS_TEXT},
     "real": {"double": AS_TEXT},
     "tokens": {"long": AS_TEXT, "String": "value"},
+    "count": {"long": AS_TEXT, "String": "value"},
     "size": {"long": 'value + "B"', "String": "value"},
     "text": {"String": "value"},
     "list": {"String": "value"},
@@ -27,6 +28,10 @@ SETTERS = {
 
 def calls(owner: str) -> list[str]:
     return [line for function in MODEL.members(owner) for line in java_calls.members(function)]
+
+
+def overrides(methods: dict[str, str]) -> list[str]:
+    return [line for head, value in methods.items() for line in ("", "@Override", *block(head, [f"return {value};"]))]
 
 
 def object_methods(owner: str) -> list[str]:
@@ -39,7 +44,7 @@ def object_methods(owner: str) -> list[str]:
     if any(function.name == "equal" for function in MODEL.members(owner)):
         methods["public boolean equals(Object other)"] = f"this == other || other instanceof {name} that && equal(that)"
         methods["public int hashCode()"] = "summary().hashCode()"
-    return [line for head, value in methods.items() for line in ("", "@Override", *block(head, [f"return {value};"]))]
+    return overrides(methods)
 
 
 def handle_source(owner: str) -> list[str]:
@@ -52,14 +57,26 @@ def handle_source(owner: str) -> list[str]:
     return [*javadoc(MODEL.handles[owner].doc), *block(f"public final class {name} extends Handle", body)]
 
 
+def constants_source(name: str, doc: str, constants: dict[str, str], members: list[str]) -> list[str]:
+    """A class of constants. It is no enum, since a new value would break a switch that named all the others."""
+    body = [f'public static final {name} {key} = new {name}("{key}", {value});' for key, value in constants.items()]
+    body += [
+        f"private static final List<{name}> VALUES = List.of({', '.join(constants)});",
+        "private final String name;",
+        *javadoc("Every value that this release has."),
+        *block(f"public static List<{name}> values()", ["return VALUES;"]),
+        *overrides({"public String toString()": "name"}),
+    ]
+    return [*javadoc(doc), *block(f"public final class {name}", body + members)]
+
+
 def enum_source(enum: Enum) -> list[str]:
     name = camel(enum.name)
     cases = [f"case {number} -> {key};" for key, number in enum.values.items()]
     cases.append(f'default -> throw new IllegalArgumentException("no {name} has the number " + number);')
-    body = [
-        ", ".join(f"{key}({number})" for key, number in enum.values.items()) + ";",
+    members = [
         "private final int number;",
-        *block(f"{name}(int number)", ["this.number = number;"]),
+        *block(f"private {name}(String name, int number)", ["this.name = name;", "this.number = number;"]),
         *javadoc("Its number in the C interface, which never changes."),
         *block("public int number()", ["return number;"]),
         *javadoc("The value with this number."),
@@ -67,49 +84,61 @@ def enum_source(enum: Enum) -> list[str]:
             f"public static {name} of(long number)", [*block("return switch (Math.toIntExact(number))", cases), ";"]
         ),
     ]
-    return [*javadoc(enum.doc), *block(f"public enum {name}", body + calls(enum.name))]
+    return constants_source(name, enum.doc, {k: str(n) for k, n in enum.values.items()}, members + calls(enum.name))
 
 
 def choice_source(option: Option) -> list[str]:
-    body = [
-        ", ".join(f'{choice.upper().replace("-", "_")}("{choice}")' for choice in option.choices) + ";",
-        "final String text;",
-        *block(f"{option.enum}(String text)", ["this.text = text;"]),
+    members = [
+        "private final String label;",
+        *block(f"private {option.enum}(String name, String label)", ["this.name = name;", "this.label = label;"]),
+        *javadoc("As the command line spells it."),
+        *block("public String label()", ["return label;"]),
     ]
-    return [*javadoc(option.doc), *block(f"public enum {option.enum}", body)]
+    constants = {choice.upper().replace("-", "_"): f'"{choice}"' for choice in option.choices}
+    return constants_source(option.enum, option.doc, constants, members)
 
 
-def options_builder_source() -> list[str]:
-    entries = "List<Map.Entry<String, String>>"
-    body = [
-        f"private final {entries} settings;",
-        *block(f"OptionsBuilder({entries} settings)", ["this.settings = new ArrayList<>(settings);"]),
-        *javadoc('Sets an option as the command line would, such as "kv-dtype" to "fp8".'),
-        *block(
-            "public OptionsBuilder set(String flag, String text)",
-            ["settings.add(Map.entry(flag, text));", "return this;"],
-        ),
-        *javadoc("The options so far."),
-        *block("public Options build()", ["return new Options(settings);"]),
-    ]
-    for option in MODEL.options:
-        setters = {option.enum: "value.text"} if option.choices else SETTERS[option.type]
+def option_set_source(name: str, doc: str) -> list[str]:
+    methods = {
+        f"public {name} flag(String name, String text)": ("Sets an option by its flag's name.", "name, text"),
+        f"public {name} flags(Map<String, String> flags)": ("Sets several, such as those of a remedy.", "flags"),
+    }
+    for option in MODEL.options_of(name):
+        setters = {option.enum: "value.label()"} if option.choices else SETTERS[option.type]
         for java_type, text in setters.items():
-            head = f"public OptionsBuilder {identifier(option.name)}({java_type} value)"
-            body += ["", *javadoc(option.doc), *block(head, [f'return set("{option.name}", {text});'])]
-    return [*javadoc("Collects options. One thread at a time."), *block("public final class OptionsBuilder", body)]
+            head = f"public {name} {identifier(option.name)}({java_type} value)"
+            methods[head] = option.doc + " Each call adds one." * (option.type == "list"), f'"{option.name}", {text}'
+    body = [
+        "final Settings settings;",
+        *javadoc("Every option at its default."),
+        *block(f"public {name}()", ["this(Settings.NONE);"]),
+        *block(f"{name}(Settings settings)", ["this.settings = settings;"]),
+        *block(f"static Lease lease({name} given)", ["return given == null ? Lease.NONE : given.settings.lease();"]),
+    ]
+    for head, (method_doc, setting) in methods.items():
+        body += ["", *javadoc(method_doc), *block(head, [f"return new {name}(settings.with({setting}));"])]
+    body += overrides(
+        {
+            "public boolean equals(Object other)": f"other instanceof {name} that && settings.equals(that.settings)",
+            "public int hashCode()": "settings.hashCode()",
+            "public String toString()": f'"{name}" + settings.entries()',
+        }
+    )
+    doc += " Immutable: each method gives a changed copy. The values are checked by the call that uses them."
+    return [*javadoc(doc), *block(f"public final class {name}", body)]
 
 
 def sources() -> dict[str, list[str]]:
     functions = block("public final class Accelplan", ["private Accelplan() {}", *calls("")])
     return {
         "Accelplan": [*javadoc("The functions that belong to no object."), *functions],
-        "OptionsBuilder": options_builder_source(),
-        "Decoders": java_records.decoders_source(),
+        **{name: option_set_source(name, doc) for name, doc in api.OPTION_SETS.items()},
+        **{name: java_calls.answer_source(name, function) for name, function in facade.answers(MODEL).items()},
+        **{bundle.name: java_calls.bundle_source(bundle) for bundle in facade.bundles(MODEL)},
         **{camel(owner): handle_source(owner) for owner in MODEL.handles if owner != "options"},
         **{camel(name): enum_source(enum) for name, enum in MODEL.enums.items()},
         **{option.enum: choice_source(option) for option in MODEL.options if option.choices},
-        **{f"records/{name}": java_records.record_source(record) for name, record in MODEL.records.items()},
+        **{name: java_records.record_source(record) for name, record in MODEL.records.items()},
     }
 
 
@@ -118,7 +147,7 @@ def main(stamp: str, depfile: str) -> None:
     shutil.rmtree(top / "org", ignore_errors=True)
     for name, lines in sources().items():
         path = Path("org/accelplan", name + ".java")
-        head = ["// Generated by codegen/java.py.", f"package {'.'.join(path.parent.parts)};", ""]
+        head = ["// Generated by codegen/java.py.", "package org.accelplan;", ""]
         head += ["import java.nio.file.Path;", "import java.util.*;", ""]
         (top / path).parent.mkdir(parents=True, exist_ok=True)
         (top / path).write_text("\n".join([*head, *lines, ""]), encoding="utf-8")

@@ -3,7 +3,6 @@
 import facade
 from api import camel
 from headers import Function, Value
-from java_records import PACKAGE, decoder_name
 from java_source import MODEL, OPTIONALS, block, identifier, javadoc, optional
 
 TYPES = {
@@ -21,7 +20,7 @@ CELLS = {"double": "new double[1]", "text": "new byte[1][]", "owned_text": "new 
 
 
 def plain_type(value: Value) -> str:
-    return camel(value.target) or TYPES.get(value.kind, "String")
+    return value.option_set or camel(value.target) or TYPES.get(value.kind, "String")
 
 
 def is_optional_number(value: Value) -> bool:
@@ -72,17 +71,13 @@ def received(value: Value, raw: str, in_cell: bool) -> str:
     return (forms | ({"bool": f"{raw} != 0", "int32": f"(int) {raw}"} if in_cell else {})).get(value.kind, raw)
 
 
-def tuple_name(function: Function) -> str:
-    return camel(function.name) + "Values"
-
-
 def is_chained(function: Function) -> bool:
     return not function.outputs and facade.is_builder(function.owner)
 
 
 def return_type(function: Function) -> str:
     if len(function.outputs) > 1:
-        return tuple_name(function)
+        return facade.answer_name(function)
     if is_chained(function):
         return camel(function.owner)
     return output_type(function.outputs[0]) if function.outputs else "void"
@@ -103,7 +98,7 @@ def statements(function: Function, inputs: list[str]) -> list[str]:
     call = f"Raw.{function.c_name}({comma(inputs)})"
     lines.append(f"var {array} = Values.filled(counted -> {call});" if array else f"AccelplanException.check({call});")
     if len(results) > 1:
-        results = [f"new {tuple_name(function)}({comma(results)})"]
+        results = [f"new {facade.answer_name(function)}({comma(results)})"]
     return lines + [f"return {result};" for result in (["this"] if is_chained(function) else results)]
 
 
@@ -112,11 +107,13 @@ def comma(items: list[str]) -> str:
 
 
 def body(function: Function) -> list[str]:
-    names = ["this"] * function.is_method + [identifier(value.name) for value in facade.arguments(function)]
+    bundled = facade.bundled(function)
+    names = ["options." * (value in bundled) + identifier(value.name) for value in facade.arguments(function)]
+    names = ["this"] * function.is_method + names
     inputs = list(zip(function.inputs, names, strict=True))
     lines = statements(function, [passed(function, value, name) for value, name in inputs])
     leases = [
-        f"Lease {identifier(value.name)}Lease = {'Options' if value.target == 'options' else 'Handle'}.lease({name})"
+        f"Lease {identifier(value.name)}Lease = {value.option_set or 'Handle'}.lease({name})"
         for value, name in inputs
         if value.kind == "handle"
     ]
@@ -129,14 +126,17 @@ def overloads(function: Function, name: str, returns: str, lines: list[str]) -> 
     needed = tuple(value for value in every if not facade.has_default(function, value))
     locks = facade.needs_lock(MODEL, function)
 
-    def method(values: tuple[Value, ...], lines: list[str]) -> list[str]:
-        parameters = comma([f"{input_type(value)} {identifier(value.name)}" for value in values])
+    def method(values: tuple[Value, ...], lines: list[str], *more: str) -> list[str]:
+        parameters = comma([*(f"{input_type(value)} {identifier(value.name)}" for value in values), *more])
         docs = {identifier(v.name): f"{'Optional. ' * v.nullable}{v.doc}" for v in values}
         modifiers = "public " + "static " * (not function.is_method) + "synchronized " * locks
         return ["", *javadoc(function.doc, docs), *block(f"{modifiers}{returns} {name}({parameters})", lines)]
 
     if needed == every:
         return method(every, lines)
+    if bundle := facade.BUNDLES.get(function.c_name):
+        call = f"{name}({comma([*(identifier(value.name) for value in needed), f'new {bundle}()'])});"
+        return method(needed, lines, f"{bundle} options") + method(needed, ["return " * (returns != "void") + call])
     call = f"{name}({comma([identifier(value.name) if value in needed else default(value) for value in every])});"
     return method(every, lines) + method(needed, ["return " * (returns != "void") + call])
 
@@ -144,21 +144,41 @@ def overloads(function: Function, name: str, returns: str, lines: list[str]) -> 
 def record_method(function: Function) -> list[str]:
     title, name = MODEL.schema_titles[function.schema], identifier(facade.record_method_name(function))
     text = f"{identifier(function.name)}({comma([identifier(value.name) for value in facade.arguments(function)])})"
-    record = f"Decoders.{decoder_name(title)}(Json.parse({text}))"
+    record = f"new {title}(Json.parse({text}))"
     if not facade.keeps_record(MODEL, function):
-        return overloads(function, name, f"{PACKAGE}.{title}", [f"return {record};"])
+        return overloads(function, name, title, [f"return {record};"])
     kept = ["Handle.lease(this).close();", *block("if (record == null)", [f"record = {record};"]), "return record;"]
-    return ["", f"private volatile {PACKAGE}.{title} record;", *overloads(function, name, f"{PACKAGE}.{title}", kept)]
+    return ["", f"private volatile {title} record;", *overloads(function, name, title, kept)]
 
 
 def members(function: Function) -> list[str]:
-    lines = []
-    if len(function.outputs) > 1:
-        components = comma([f"{output_type(value)} {identifier(value.name)}" for value in function.outputs])
-        docs = {
-            identifier(value.name): MODEL.reworded(value.doc, lambda f: f.name, "empty") for value in function.outputs
-        }
-        lines += ["", *javadoc(f"What {identifier(function.name)}() gives.", docs)]
-        lines.append(f"public record {tuple_name(function)}({components}) {{}}")
-    lines += overloads(function, identifier(facade.member_name(MODEL, function)), return_type(function), body(function))
+    lines = overloads(function, identifier(facade.member_name(MODEL, function)), return_type(function), body(function))
     return lines + (record_method(function) if function.schema else [])
+
+
+def answer_source(name: str, function: Function) -> list[str]:
+    """A Java record will do, since the outputs of a C function never change."""
+    components = comma([f"{output_type(value)} {identifier(value.name)}" for value in function.outputs])
+    docs = {identifier(value.name): MODEL.reworded(value.doc, lambda f: f.name, "empty") for value in function.outputs}
+    return [*javadoc(facade.answer_doc(function), docs), f"public record {name}({components}) {{}}"]
+
+
+def bundle_source(bundle: facade.Bundle) -> list[str]:
+    names = {value: identifier(value.name) for value in bundle.values}
+    declared = [f"{input_type(value)} {name}" for value, name in names.items()]
+    lines = [
+        *(f"final {each};" for each in declared),
+        *javadoc("None of them."),
+        *block(f"public {bundle.name}()", [f"this({comma([default(value) for value in names])});"]),
+        *block(f"private {bundle.name}({comma(declared)})", [f"this.{name} = {name};" for name in names.values()]),
+    ]
+    for value, name in names.items():
+        stored = f"{input_type(value)}.of(value)" if is_optional_number(value) else "value"
+        java_type = plain_type(value)
+        if value.kind == "ints":
+            java_type, stored = "long...", "value.clone()"
+        made = f"return new {bundle.name}({comma([stored if each == name else each for each in names.values()])});"
+        lines += ["", *javadoc(facade.setting_doc(value))]
+        lines += block(f"public {bundle.name} {name}({java_type} value)", [made])
+    doc = javadoc(bundle.doc + " Immutable: each method gives a changed copy.")
+    return [*doc, *block(f"public final class {bundle.name}", lines)]

@@ -5,6 +5,7 @@ import re
 import textwrap
 
 import api
+import facade
 from api import camel, lower_camel
 from headers import Function
 
@@ -35,7 +36,7 @@ def block(head: str, body: list[str]) -> list[str]:
 
 def javadoc(text: str, parameters: dict[str, str] | None = None, null: str = "empty") -> list[str]:
     def name_of(function: Function) -> str:
-        return f"{camel(function.owner) or 'Accelplan'}.{lower_camel(function.name)}"
+        return f"{camel(function.owner) or 'Accelplan'}.{lower_camel(facade.member_name(MODEL, function))}"
 
     def escaped(doc: str, none: str) -> str:
         doc = html.escape(MODEL.reworded(doc, name_of, none), quote=False)

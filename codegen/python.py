@@ -34,6 +34,7 @@ OPTION_TYPES = {
     "integer": "int",
     "real": "float",
     "tokens": "int | str",
+    "count": "float | str",
     "size": "float | str",
     "text": "str | int | Collection[str] | Collection[int]",
     "list": "str | Collection[str] | Mapping[str, str | int | Collection[str] | Collection[int] | None]",
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from . import records
-    from ._option_types import Options
+    from ._option_types import LaunchOptions, Options
 """
 
 
@@ -86,7 +87,7 @@ def signature(function: Function) -> list[str]:
     for value in facade.arguments(function):
         parameter = f"{identifier(value.name)}: {type_of(value, INPUT_TYPES)}"
         if value.target == "options":
-            options.append("**options: Unpack[Options]")
+            options.append(f"**options: Unpack[{value.option_set}]")
         elif facade.has_default(function, value):
             optional.append(f"{parameter} = {'None' if value.nullable else 'False' if value.kind == 'bool' else '()'}")
         else:
@@ -118,10 +119,6 @@ def received(value: Value, raw: str) -> str:
     return f"known({raw})" if value.nullable and value.kind in NUMBERS else raw
 
 
-def tuple_name(function: Function) -> str:
-    return camel(function.name) + "Values"
-
-
 def result(function: Function) -> tuple[str, list[str]]:
     """The type that it returns, and its body."""
     call, outputs = raw_call(function), function.outputs
@@ -131,7 +128,7 @@ def result(function: Function) -> tuple[str, list[str]]:
         return (camel(function.owner), [call, "return self"]) if facade.is_builder(function.owner) else ("None", [call])
     if len(outputs) == 1:
         return type_of(outputs[0], OUTPUT_TYPES), [f"return {received(outputs[0], call)}"]
-    name = f"{camel(function.owner)}.{tuple_name(function)}".lstrip(".")
+    name = facade.answer_name(function)
     values = ", ".join(received(value, f"outputs[{index}]") for index, value in enumerate(outputs))
     return name, [f"outputs = {call}", f"return {name}({values})"]
 
@@ -154,15 +151,14 @@ def definition(function: Function, name: str, returns: str, body: list[str]) -> 
     return ["", *decorators, head, *indented(doc + body)]
 
 
+def answer_class(name: str, function: Function) -> list[str]:
+    fields = [line for v in function.outputs for line in (f"{v.name}: {type_of(v, OUTPUT_TYPES)}", *docstring(v.doc))]
+    return ["", f"class {name}(NamedTuple):", *indented(docstring(facade.answer_doc(function)) + fields)]
+
+
 def member(function: Function) -> list[str]:
-    lines = []
-    if len(function.outputs) > 1:
-        fields = [
-            line for v in function.outputs for line in (f"{v.name}: {type_of(v, OUTPUT_TYPES)}", *docstring(v.doc))
-        ]
-        lines += ["", f"class {tuple_name(function)}(NamedTuple):", *indented(fields)]
     name = "__init__" if function.name == "create" else identifier(facade.member_name(MODEL, function))
-    lines += definition(function, name, *result(function))
+    lines = definition(function, name, *result(function))
     if function.schema:
         title = MODEL.schema_titles[function.schema]
         record = f'decoded("{title}", {raw_call(function)})'
@@ -197,9 +193,11 @@ def handle_class(owner: str) -> list[str]:
 def api_module() -> list[str]:
     owners = [owner for owner in MODEL.handles if owner != "options"]
     functions = MODEL.members("")
-    names = [*map(camel, owners), *(f.name for f in functions)]
+    answers = facade.answers(MODEL)
+    names = [*map(camel, owners), *answers, *(f.name for f in functions)]
     names += [facade.record_method_name(f) for f in functions if f.schema]
-    classes = [line for owner in owners for line in handle_class(owner)]
+    classes = [line for name, function in answers.items() for line in answer_class(name, function)]
+    classes += [line for owner in owners for line in handle_class(owner)]
     return [API_HEAD, f"__all__ = {names}", *classes, *(line for each in functions for line in member(each))]
 
 
@@ -214,13 +212,16 @@ def enums_module() -> list[str]:
 
 
 def options_module() -> list[str]:
-    body = docstring("The keyword arguments of planning, which are the command line's flags. None is the default.")
-    for option in MODEL.options:
-        kind = f"Literal{list(option.choices)}" if option.choices else OPTION_TYPES[option.type]
-        body += [f"{identifier(option.name)}: {kind} | None", *docstring(option.doc)]
     flags = {identifier(option.name): (option.name, option.type) for option in MODEL.options}
-    imports = ["from collections.abc import Collection, Mapping", "from typing import Literal, TypedDict", ""]
-    return [*imports, f"FLAGS = {flags}", "", "class Options(TypedDict, total=False):", *indented(body)]
+    lines = ["from collections.abc import Collection, Mapping", "from typing import Literal, TypedDict", ""]
+    lines.append(f"FLAGS = {flags}")
+    for name, doc in api.OPTION_SETS.items():
+        body = docstring(doc + " They are keyword arguments, and None is the default.")
+        for option in MODEL.options_of(name):
+            kind = f"Literal{list(option.choices)}" if option.choices else OPTION_TYPES[option.type]
+            body += [f"{identifier(option.name)}: {kind} | None", *docstring(option.doc)]
+        lines += ["", f"class {name}(TypedDict, total=False):", *indented(body)]
+    return lines
 
 
 def records_module() -> list[str]:
@@ -230,7 +231,8 @@ def records_module() -> list[str]:
         body = docstring(record.doc)
         for field in record.fields:
             body += [f"{identifier(field.name)}: {json_type(field.shape)}", *docstring(field.doc)]
-        lines += ["", "@dataclass(frozen=True)", f"class {record.name}:", *indented(body)]
+        # Later releases add fields, which would break a call of a constructor, or a pattern by position.
+        lines += ["", "@dataclass(frozen=True, init=False, match_args=False)", f"class {record.name}:", *indented(body)]
     return lines
 
 

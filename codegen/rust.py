@@ -3,6 +3,7 @@
 import re
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import api
@@ -16,7 +17,7 @@ KEYWORDS = {"type", "match", "ref", "in", "as", "use", "mod", "move", "loop", "b
 SCALARS = {"bool": "bool", "int32": "i32", "int64": "i64", "double": "f64"}
 INPUTS = {"text": "&str", "path": "impl AsRef<Path>", "bytes": "impl AsRef<[u8]>", "ints": "&[i64]", "texts": "&[&str]"}
 JSON_TYPES = {"string": "String", "integer": "i64", "number": "f64", "boolean": "bool"}
-OPTION_TYPES = {"switch": "bool", "integer": "i64", "tokens": "i64", "size": "i64", "real": "f64"}
+OPTION_TYPES = {"switch": "bool", "integer": "i64", "tokens": "i64", "count": "i64", "size": "i64", "real": "f64"}
 MODULE = """#[allow(clippy::too_many_arguments)]
 pub mod functions;
 pub mod options;
@@ -26,10 +27,10 @@ pub mod sys;"""
 IMPORTS = """use std::path::Path;
 use std::{fmt, ptr};
 
-use super::{records::*, sys};
+use super::{options::*, records::*, sys};
 use crate::call::{array, lent, owned, Text, Texts};
 use crate::json::decode;
-use crate::options::{Configured, Options};
+use crate::settings::Configured;
 use crate::{Error, Result};
 """
 HANDLE = """pub struct {name}(*mut sys::accelplan_{c_name});
@@ -41,6 +42,22 @@ fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {{ f.debug_struct("{nam
 impl Drop for {name} {{ fn drop(&mut self) {{ unsafe {{ sys::accelplan_{c_name}_free(self.0) }} }} }}
 
 unsafe impl Send for {name} {{}}"""
+OPTION_SET = """#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct {name}(pub(crate) Settings);
+
+impl {name} {{
+/// Every option at its default.
+pub fn new() -> Self {{ Self::default() }}
+
+/// Sets an option from text, by its flag's name.
+pub fn flag(self, name: &str, value: &str) -> Self {{ Self(self.0.with(name.to_owned(), value.into())) }}
+
+/// Sets several options from text, such as those of a remedy.
+pub fn flags(self, flags: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {{
+flags.into_iter().fold(self, |options, (name, value)| options.flag(name.as_ref(), value.as_ref()))
+}}
+"""
 # A later library may give values that this crate does not know, which a Rust enum could not hold.
 ENUM = """#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct {name}(pub(crate) i32);
@@ -97,7 +114,7 @@ def converted(value: Value, raw: str) -> str:
 def crossing(value: Value, name: str, can_fail: bool) -> tuple[str, str]:
     """The statement that prepares an input, if any, and its C arguments."""
     if value.target == "options":
-        return f"let {name} = Configured::new({name})?;", f"{name}.as_ptr()"
+        return f"let {name} = Configured::new(&{name}.0)?;", f"{name}.as_ptr()"
     if value.target:
         return "", f"{name}.map_or(ptr::null(), |given| given.0)" if value.nullable else f"{name}.0"
     if value.kind in ("text", "path"):
@@ -151,52 +168,71 @@ class Writer:
 
     def function_comment(self, function: Function) -> str:
         inputs = [value for value in function.inputs if value.doc and value.target != "options"]
+        inputs = [value for value in inputs if value not in facade.bundled(function)]
         notes = [f"`{v.name}`: {v.doc.replace('-1', 'NULL') if v.nullable else v.doc}" for v in inputs]
         return self.comment("\n\n".join([function.doc, *notes]))
 
     def input_type(self, value: Value) -> str:
+        if value.option_set:
+            return f"&{value.option_set}"
         if value.kind == "handle":
             mutable = "mut " * (value.is_changed and self.model.is_for_one_thread(value.target))
-            return optional(f"&{mutable}{camel(value.target)}", value.nullable and value.target != "options")
+            return optional(f"&{mutable}{camel(value.target)}", value.nullable)
         if value.kind == "path" and value.nullable:
             return "Option<&Path>"
         return optional(camel(value.target) or {**SCALARS, **INPUTS}[value.kind], value.nullable)
 
-    def answer(self, function: Function) -> tuple[list[str], str, str]:
-        """The declarations that the outputs need, their type, and their value."""
+    def answer(self, function: Function) -> tuple[str, str]:
+        """The type of the outputs, and their value."""
         outputs = function.outputs
         borrows = any(value.kind == "handle" for value in function.inputs)
         if len(outputs) < 2:
             if not outputs:
-                return [], "()", "()"
+                return "()", "()"
             return (
-                [],
                 output_type(outputs[0], "" if borrows else "'static"),
                 converted(outputs[0], f"out_{outputs[0].name}"),
             )
-        name = camel(f"{function.owner}_{function.name}_info")
-        lends = any(value.kind == "text" for value in outputs)
-        lines = [
-            self.comment(f"What {function.c_name}() gives."),
-            "#[derive(Clone, Debug, PartialEq)]",
-            "#[non_exhaustive]",
-        ]
-        lines.append(f"pub struct {name}" + "<'a>" * lends + " {")
-        for value in outputs:
-            lines += [self.comment(value.doc), f"pub {identifier(value.name)}: " + output_type(value, "'a") + ","]
+        name, lends = facade.answer_name(function), any(value.kind == "text" for value in outputs)
         fields = ", ".join(f"{identifier(value.name)}: {converted(value, f'out_{value.name}')}" for value in outputs)
-        return [*filter(None, lines), "}\n"], name + "<'_>" * lends, f"{name} {{ {fields} }}"
+        return name + "<'_>" * lends, f"{name} {{ {fields} }}"
+
+    def answer_struct(self, name: str, function: Function) -> list[str]:
+        lines = [self.comment(facade.answer_doc(function)), "#[derive(Clone, Debug, PartialEq)]", "#[non_exhaustive]"]
+        lines.append(f"pub struct {name}" + "<'a>" * any(value.kind == "text" for value in function.outputs) + " {")
+        for value in function.outputs:
+            lines += [self.comment(value.doc), f"pub {identifier(value.name)}: " + output_type(value, "'a") + ","]
+        return [*filter(None, lines), "}\n"]
+
+    def bundle(self, bundle: facade.Bundle) -> list[str]:
+        fields, setters = [], []
+        for value in bundle.values:
+            name = identifier(value.name)
+            stored = "value.to_vec()" if value.kind == "ints" else "Some(value)" if value.nullable else "value"
+            fields.append(f"{name}: {output_type(value, '')},")
+            setters += [self.comment(facade.setting_doc(value))]
+            parameter = self.input_type(replace(value, nullable=False))
+            setters += [f"pub fn {name}(mut self, value: {parameter}) -> Self {{ self.{name} = {stored}; self }}\n"]
+        return [
+            self.comment(bundle.doc),
+            "#[derive(Clone, Debug, Default, PartialEq)]\n#[must_use]",
+            f"pub struct {bundle.name} {{ {' '.join(fields)} }}\n",
+            f"impl {bundle.name} {{\n/// None of them.\npub fn new() -> Self {{ Self::default() }}\n",
+            *filter(None, setters),
+            "}\n",
+        ]
 
     def function(self, function: Function) -> list[str]:
-        given = function.inputs[function.is_method :]
-        names = [identifier(value.name) for value in given]
-        parameters = [f"{name}: {self.input_type(value)}" for name, value in zip(names, given, strict=True)]
+        given, bundled = facade.arguments(function), facade.bundled(function)
+        names = ["options." * (value in bundled) + identifier(value.name) for value in given]
+        parameters = [f"{identifier(value.name)}: {self.input_type(value)}" for value in given if value not in bundled]
+        parameters += [f"options: &{facade.BUNDLES[function.c_name]}"] if bundled else []
         crossings = [crossing(value, name, function.can_fail) for name, value in zip(names, given, strict=True)]
         body, arguments = [line for line, _ in crossings if line], [argument for _, argument in crossings]
         if function.is_method:
             parameters.insert(0, re.sub(r"Option<|>|[A-Z]\w+", "", self.input_type(function.inputs[0])) + "self")
             arguments.insert(0, "self.0")
-        _, returned, value = self.answer(function)
+        returned, value = self.answer(function)
         if function.can_fail:
             body += [*fallible_body(function, arguments), f"Ok({value})"]
             returned = f"Result<{returned}>"
@@ -237,19 +273,20 @@ class Writer:
         return [
             IMPORTS,
             *self.members(""),
-            *(line for function in self.model.functions for line in self.answer(function)[0]),
+            *(line for each in facade.answers(self.model).items() for line in self.answer_struct(*each)),
+            *(line for bundle in facade.bundles(self.model) for line in self.bundle(bundle)),
             *(line for enum in self.model.enums.values() for line in self.enum(enum)),
             *(line for handle in handles for line in self.handle(handle)),
         ]
 
-    def options(self) -> list[str]:
+    def option_set(self, name: str, doc: str) -> list[str]:
         enums, setters = [], []
-        for option in self.model.options:
+        for option in self.model.options_of(name):
             method, parameter = identifier(option.name), "bytes" if option.type == "size" else "value"
             text = 'format!("{bytes}B")' if option.type == "size" else "value.to_string()"
             if option.choices:
                 enums += [
-                    f"/// A choice for [`Options::{method}`].",
+                    f"/// A choice for [`{name}::{method}`].",
                     "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]",
                 ]
                 enums += [
@@ -261,9 +298,14 @@ class Writer:
             rust_type = option.enum or OPTION_TYPES.get(option.type, "&str")
             setters += [self.comment(option.doc + " Each call adds one." * (option.type == "list"))]
             setters += [
-                f'pub fn {method}(self, {parameter}: {rust_type}) -> Options {{ self.with("{option.name}", {text}) }}\n'
+                f'pub fn {method}(self, {parameter}: {rust_type}) -> Self {{ Self(self.0.with("{option.name}", {text})) }}\n'
             ]
-        return ["use crate::Options;\n", *enums, "impl Options {", *setters, "}"]
+        doc = self.comment(doc + " A value out of range fails the call that uses it.")
+        return [*enums, doc, OPTION_SET.format(name=name), *setters, "}\n"]
+
+    def options(self) -> list[str]:
+        sets = [line for each in api.OPTION_SETS.items() for line in self.option_set(*each)]
+        return ["use crate::settings::Settings;\n", *sets]
 
     def record(self, record: Record) -> list[str]:
         lines = [self.comment(record.doc), "#[derive(Clone, Debug, PartialEq)]", "#[non_exhaustive]"]

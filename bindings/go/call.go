@@ -61,13 +61,16 @@ func (c *call) lock(h *handle) uintptr {
 	return address
 }
 
-// texts gives each text followed by a NUL.
 func (c *call) texts(texts ...string) []byte {
 	size := len(texts)
 	for _, text := range texts {
 		size += len(text)
 	}
-	packed := make([]byte, 0, size)
+	return c.pack(make([]byte, 0, size), texts...)
+}
+
+// pack appends each text, followed by a NUL.
+func (c *call) pack(packed []byte, texts ...string) []byte {
 	for _, text := range texts {
 		if strings.IndexByte(text, 0) >= 0 {
 			c.fail(refusal("encoding", "text must not contain a NUL character"))
@@ -89,6 +92,13 @@ func (c *call) optionalText(text string) *byte {
 
 // detached copies a caller's slice. cgo would panic on one that is part of a struct with pointers in it.
 func detached[T any](items []T) []T { return append([]T(nil), items...) }
+
+func zeroAsNone(number int64) int64 {
+	if number == 0 {
+		return None
+	}
+	return number
+}
 
 func flag(value bool) int32 {
 	if value {

@@ -22,6 +22,9 @@ type testCase struct {
 	Settings, Names                                                             []string
 	AxisNames                                                                   []string `json:"axis_names"`
 	CudaCount                                                                   int64    `json:"cuda_count"`
+	PerMachine                                                                  int64    `json:"per_machine"`
+	MemoryBytes                                                                 int64    `json:"memory_bytes"`
+	Shared                                                                      bool
 	ID, Count                                                                   int64
 	Options                                                                     map[string]string
 	Expect                                                                      map[string]json.RawMessage
@@ -90,13 +93,14 @@ func (in testCase) answer(folder string) keys {
 			"recorded_machine": must(topology.Describe()).Machines[0].Name, "uuid": orNil(topology.DeviceUUID(0)),
 			"link": orNil(link.Type.Name()), "lanes": link.Lanes}
 	case "place":
-		placed := must(hardware(in.On).Place(in.Count, accelplan.None, accelplan.None, in.Free, in.Required))
+		placed := must(hardware(in.On).Place(in.Count, in.Free, accelplan.PlaceOptions{RequiredIDs: in.Required}))
 		return keys{"ids": placed.IDs, "optimal": placed.Optimal, "has_bottleneck": placed.BottleneckBytesPerS != nil}
 	case "cluster":
 		cluster := must(accelplan.NewCluster(hardware(in.On)))
 		var claimed []bool
 		for i, name := range in.Names {
-			claimed = append(claimed, must(cluster.Claim(name, in.Counts[i], accelplan.None, accelplan.None, false, nil)))
+			claimed = append(claimed, must(cluster.Claim(name, in.Counts[i], accelplan.ClaimOptions{PerMachine: in.PerMachine,
+				MemoryBytes: in.MemoryBytes, Shared: in.Shared})))
 		}
 		free := len(must(cluster.AvailableDevices()))
 		must(cluster.Release(in.Names[0]))

@@ -8,6 +8,7 @@ import (
 
 // Error is why a call failed. With errors.Is it matches the variable for its status, such as [ErrNotFound].
 type Error struct {
+	_      [0]func()
 	Status Status
 	// A stable word for the cause, such as "unknown_model", for programs to switch on.
 	Reason string

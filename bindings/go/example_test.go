@@ -39,7 +39,7 @@ func ExampleTopology_Place() {
 	}
 	defer dgx1.Close()
 	free, required := []int64{0, 1, 3}, []int64{0}
-	placed, err := dgx1.Place(2, accelplan.None, accelplan.None, free, required)
+	placed, err := dgx1.Place(2, free, accelplan.PlaceOptions{RequiredIDs: required})
 	fmt.Println(placed.IDs, err)
 	// Output: [0 3] <nil>
 }

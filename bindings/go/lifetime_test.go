@@ -110,7 +110,7 @@ func TestGoroutinesShareACluster(t *testing.T) {
 	cluster := must(accelplan.NewCluster(hardware("4xp5.48xlarge")))
 	claimed := make([]bool, 64)
 	together(len(claimed), func(index int) {
-		claimed[index] = must(cluster.Claim(fmt.Sprint(index), 1, accelplan.None, accelplan.None, false, nil))
+		claimed[index] = must(cluster.Claim(fmt.Sprint(index), 1, accelplan.ClaimOptions{}))
 	})
 	if winners := strings.Count(fmt.Sprint(claimed), "true"); winners != 32 {
 		t.Errorf("%d claims won the 32 devices", winners)

@@ -17,25 +17,35 @@ const (
 	Off Switch = "false"
 )
 
-// configure gives the library's form of the options, which lasts until finish.
-func (c *call) configure(options *Options) uintptr {
+// Int gives a number for an option that can be set to 0, as in Options{Zero: accelplan.Int(0)}.
+func Int(number int64) *int64 { return &number }
+
+// set adds to the library's form of the options, which is made on first use and lasts until finish.
+func (c *call) set(name, value string) {
+	var room [64]byte
+	packed := c.pack(room[:0], name, value)
+	if c.err != nil {
+		return
+	}
+	var status int32
 	var out struct{ options, failure uintptr }
-	if status := raw.Accelplan_options_create(&out.options, &out.failure); status != 0 {
+	if c.options == 0 {
+		status = raw.Accelplan_options_create(&out.options, &out.failure)
+		c.options = out.options
+	}
+	if status == 0 {
+		status = raw.Accelplan_options_set(c.options, &packed[0], &packed[len(name)+1], &out.failure)
+	}
+	if status != 0 {
 		c.fail(takeError(status, out.failure))
-		return 0
 	}
-	c.options = out.options
-	set := func(name, value string) {
-		if packed := c.texts(name, value); c.err == nil {
-			if status := raw.Accelplan_options_set(c.options, &packed[0], &packed[len(name)+1], &out.failure); status != 0 {
-				c.fail(takeError(status, out.failure))
-			}
-		}
-	}
-	options.each(set)
-	if len(options.Flags) > 0 {
-		for _, name := range slices.Sorted(maps.Keys(options.Flags)) {
-			set(name, options.Flags[name])
+}
+
+// setFlags sets the last of the options, and gives them all.
+func (c *call) setFlags(flags map[string]string) uintptr {
+	if len(flags) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(flags)) {
+			c.set(name, flags[name])
 		}
 	}
 	return c.options

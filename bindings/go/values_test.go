@@ -79,12 +79,14 @@ func TestTypedOptionsReachThePlan(t *testing.T) {
 }
 
 func TestEveryOptionIsAField(t *testing.T) {
-	var table struct{ Options []struct{ Name string } }
+	var table struct{ Options []struct{ Name, Scope string } }
 	check(json.Unmarshal(must(os.ReadFile("../../data/options.json")), &table))
 	for _, option := range table.Options {
 		matches := func(field string) bool { return strings.EqualFold(field, strings.ReplaceAll(option.Name, "-", "")) }
-		if _, found := reflect.TypeFor[accelplan.Options]().FieldByNameFunc(matches); !found {
-			t.Errorf("Options lacks %s", option.Name)
+		_, toPlan := reflect.TypeFor[accelplan.Options]().FieldByNameFunc(matches)
+		_, toLaunch := reflect.TypeFor[accelplan.LaunchOptions]().FieldByNameFunc(matches)
+		if toLaunch != (option.Scope == "launch") || toPlan == toLaunch {
+			t.Errorf("%s is not a field of its own set alone", option.Name)
 		}
 	}
 }
@@ -97,6 +99,16 @@ func TestARecordKeepsAllOfItsJSON(t *testing.T) {
 	check(decoder.Decode(&strict))
 	if !reflect.DeepEqual(&strict, must(plan.Describe())) {
 		t.Error("the record differs from the JSON")
+	}
+}
+
+func TestStructsCanGainFields(t *testing.T) {
+	for _, value := range []any{
+		accelplan.Options{}, accelplan.ClaimOptions{}, accelplan.Placement{}, accelplan.Parallel{}, accelplan.Error{},
+	} {
+		if kind := reflect.TypeOf(value); kind.Comparable() || kind.Field(0).IsExported() {
+			t.Errorf("%s allows == or a literal without keys", kind)
+		}
 	}
 }
 

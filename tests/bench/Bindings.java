@@ -19,7 +19,7 @@ public class Bindings {
   }
 
   static void plan(long i) {
-    try (Plan plan = Plan.create(MODEL, TOPOLOGY, Options.builder().context(1024 * (1 + i % 64)).build())) {
+    try (Plan plan = Plan.create(MODEL, TOPOLOGY, new Options().context(1024 * (1 + i % 64)))) {
       long ranks = plan.tp() * plan.pp() * plan.dp();
       if (!plan.fits() || ranks < 2 || plan.memoryBytes(MemoryKind.USED) <= 0) throw new AssertionError();
     }

@@ -76,7 +76,7 @@ func placing(path string) map[string]float64 {
 	free, results := must(topology.AvailableDevices()), map[string]float64{}
 	for _, count := range []int64{2, 3, 4} {
 		results[fmt.Sprint(count)] = secondsPerCall(1, func(int64) {
-			if len(must(topology.Place(count, accelplan.None, accelplan.None, free, nil)).IDs) != int(count) {
+			if len(must(topology.Place(count, free, accelplan.PlaceOptions{})).IDs) != int(count) {
 				panic("not placed")
 			}
 		})

@@ -174,7 +174,9 @@ json cluster(const json &in) {
   json keys;
   for (size_t i = 0; i < in["names"].size(); ++i) {
     keys["claimed"].push_back(get<accelplan_bool>(accelplan_cluster_claim, made.get(), text(in["names"][i]),
-                                                  in["counts"][i].get<int64_t>(), -1, -1, 0, nullptr, 0) != 0);
+                                                  in["counts"][i].get<int64_t>(), in.value("per_machine", int64_t{-1}),
+                                                  in.value("memory_bytes", int64_t{-1}),
+                                                  in.value("shared", false) ? 1 : 0, nullptr, 0) != 0);
   }
   keys["free"] = ids(accelplan_cluster_available_devices, made.get()).size();
   get<accelplan_bool>(accelplan_cluster_release, made.get(), text(in["names"][0]));

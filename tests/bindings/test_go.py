@@ -25,7 +25,7 @@ def test_the_module(build, flags):
 def test_vet_and_format(build):
     # SWIG's own helpers, which nothing calls, turn a uintptr into a pointer.
     run(build, MODULE, "go vet . && go vet -unsafeptr=false ./internal/...")
-    assert run(build, ROOT, "gofmt -l bindings/go examples tests/bench") == ""
+    assert run(build, ROOT, "gofmt -l bindings/go examples tests") == ""
 
 
 def test_users_see_nothing_of_swig(build):
@@ -37,3 +37,7 @@ def test_users_see_nothing_of_swig(build):
 def test_the_manual_outside_the_checkout(build, tmp_path):
     follow_page(build, tmp_path, "go.md")
     assert b"NEEDED" not in subprocess.check_output(["readelf", "-d", tmp_path / "planner"])
+
+
+def test_the_extender(build):
+    run(build, ROOT / "examples/extender", "go vet . && go test -count=1 .")

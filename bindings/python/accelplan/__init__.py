@@ -23,6 +23,7 @@ from ._errors import NotFoundError as NotFoundError
 from ._errors import ParseError as ParseError
 from ._errors import UnavailableError as UnavailableError
 from ._errors import UnsupportedError as UnsupportedError
+from ._option_types import LaunchOptions as LaunchOptions
 from ._option_types import Options as Options
 
 __version__ = _api.version()

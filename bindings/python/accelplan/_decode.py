@@ -24,8 +24,14 @@ def decoder(annotation: Any) -> Callable[[Any], Any]:
         return lambda value: {key: item(each) for key, each in value.items()}
     if annotation in (str, int, float, bool):
         return typing.cast(Callable[[Any], Any], annotation)
-    fields = [(name.rstrip("_"), decoder(hint)) for name, hint in typing.get_type_hints(annotation).items()]
-    return lambda value: annotation(*[field(value.get(key)) for key, field in fields])
+    fields = [(name, name.rstrip("_"), decoder(hint)) for name, hint in typing.get_type_hints(annotation).items()]
+
+    def record(value: Any) -> Any:
+        made = object.__new__(annotation)
+        vars(made).update({name: field(value.get(key)) for name, key, field in fields})
+        return made
+
+    return record
 
 
 def decode(record: str, text: str) -> Any:

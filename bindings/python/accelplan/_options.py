@@ -20,7 +20,7 @@ def number_text(kind: str, value: Any) -> str:
     if isinstance(value, Real) and not isinstance(value, Integral) and math.isfinite(value):
         whole = round(float(value))
         # A small fraction is not rounded to bytes: it was meant in some other unit.
-        if (kind in ("size", "tokens", "integer") and whole == value) or (kind == "size" and whole >= 1024):
+        if (kind in ("size", "tokens", "count", "integer") and whole == value) or (kind == "size" and whole >= 1024):
             value = whole
     return f"{value}B" if kind == "size" else str(value).lower()
 

@@ -22,11 +22,10 @@ mod call;
 mod error;
 mod generated;
 mod json;
-mod options;
+mod settings;
 
 pub use error::{Error, Result};
 pub use generated::{functions::*, options::*, records::*};
-pub use options::Options;
 
 impl Plan {
     /// Plans a preset, such as "llama-3.1-70b", on hardware of the built-in catalog, such as "p5.48xlarge".

@@ -21,7 +21,7 @@ fn list<'a, T>(value: &'a Value, item: fn(&'a Value) -> T) -> Vec<T> {
 fn answer(case: &Value) -> Result<Value> {
     let hardware = || Topology::from_name(None, text(&case["on"]));
     let flags = case["options"].as_object().into_iter().flatten();
-    let options = flags.fold(Options::new(), |options, (name, value)| options.flag(name, text(value)));
+    let options = Options::new().flags(flags.map(|(name, value)| (name, text(value))));
     let name = case["name"].as_str().unwrap_or_default();
     Ok(match text(&case["call"]) {
         "tensor" => {
@@ -68,13 +68,16 @@ fn answer(case: &Value) -> Result<Value> {
         }
         "place" => {
             let (free, required) = (list(&case["free"], number), list(&case["required"], number));
-            let placed = hardware()?.place(number(&case["count"]), None, None, &free, &required)?;
+            let placed = hardware()?.place(number(&case["count"]), &free, &PlaceOptions::new().required_ids(&required))?;
             json!({"ids": placed.ids, "optimal": placed.optimal,
                 "has_bottleneck": placed.bottleneck_bytes_per_s.is_some()})
         }
         "cluster" => {
             let (cluster, names) = (Cluster::new(&hardware()?)?, list(&case["names"], text));
-            let claim = |(name, count): (&&str, i64)| cluster.claim(name, count, None, None, false, &[]);
+            let needs = ClaimOptions::new().shared(case["shared"] == true);
+            let needs = case["per_machine"].as_i64().into_iter().fold(needs, ClaimOptions::per_machine);
+            let needs = case["memory_bytes"].as_i64().into_iter().fold(needs, ClaimOptions::memory_bytes);
+            let claim = |(name, count): (&&str, i64)| cluster.claim(name, count, &needs);
             let claimed = names.iter().zip(list(&case["counts"], number)).map(claim).collect::<Result<Vec<_>>>()?;
             let free = cluster.available_devices()?.len();
             cluster.release(names[0])?;

@@ -62,7 +62,7 @@ fn each_of_64_threads_reads_its_own_error_and_shares_a_cluster() -> Result<()> {
         start.wait();
         let name = format!("错误💥{index}!");
         assert!(DataType::from_name(&name).unwrap_err().message.contains(&name));
-        cluster.claim(&name, 1, None, None, false, &[]).unwrap()
+        cluster.claim(&name, 1, &ClaimOptions::new()).unwrap()
     };
     let claimed: Vec<bool> = thread::scope(|scope| {
         let threads: Vec<_> = (0..64).map(|index| scope.spawn(move || claim(index))).collect();

@@ -70,9 +70,9 @@ def place(on, count, free, required):
     return {"ids": placed.ids, "optimal": placed.optimal, "has_bottleneck": placed.bottleneck_bytes_per_s is not None}
 
 
-def cluster(on, names, counts):
+def cluster(on, names, counts, **needs):
     made = ap.Cluster(ap.topology(on))
-    claimed = [made.claim(name, count) for name, count in zip(names, counts, strict=True)]
+    claimed = [made.claim(name, count, **needs) for name, count in zip(names, counts, strict=True)]
     free = len(made.available_devices())
     made.release(names[0])
     return {"claimed": claimed, "free": free, "free_after_release": len(made.available_devices())}

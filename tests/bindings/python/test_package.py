@@ -21,21 +21,22 @@ def output(*command, **options):
 def test_every_exported_function_is_offered(build):
     exported = set(re.findall(r" T accelplan_(\w+)", output("nm", "-D", build / "capi/libaccelplan.so")))
     offered = set(dir(ap))
-    synonyms = {"__init__": "create", "label": "name"}
+    synonyms = {"__init__": "create", "label": "name", "copy": "clone"}
     for name, value in vars(ap).items():
         if isinstance(value, type) and value is not ap.Error:
             prefix = re.sub(r"(?<=.)([A-Z])", r"_\1", name).lower()
             offered |= {f"{prefix}_{synonyms.get(member, member)}" for member in vars(value)}
             offered |= {f"{prefix}_free"} if hasattr(value, "close") else set()
-    # Exceptions, keyword arguments and str stand for these.
+    # Exceptions, keyword arguments, str and Plan.launch stand for these.
     implied = {f"error_{part}" for part in ("status", "reason", "message", "file", "line", "free")}
     implied |= {"options_create", "options_set", "options_free", "string_free"}
-    assert exported - offered == implied
+    assert exported - offered - {"launch_create"} == implied
 
 
 def test_every_option_is_a_keyword(root):
     table = json.loads((root / "data/options.json").read_text())["options"]
-    assert {name.rstrip("_") for name in ap.Options.__annotations__} == {row["name"].replace("-", "_") for row in table}
+    keywords = [name.rstrip("_") for each in (ap.Options, ap.LaunchOptions) for name in each.__annotations__]
+    assert sorted(keywords) == sorted(row["name"].replace("-", "_") for row in table)
 
 
 def test_the_manual(root, tmp_path):

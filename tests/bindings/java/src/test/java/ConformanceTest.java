@@ -74,9 +74,13 @@ class ConformanceTest {
   }
 
   private Options options() {
-    OptionsBuilder builder = Options.builder();
-    given.getAsJsonObject("options").asMap().forEach((flag, value) -> builder.set(flag, value.getAsString()));
-    return builder.build();
+    return new Options().flags(flags("options"));
+  }
+
+  private Map<String, String> flags(String key) {
+    Map<String, String> flags = new LinkedHashMap<>();
+    given.getAsJsonObject(key).asMap().forEach((flag, value) -> flags.put(flag, value.getAsString()));
+    return flags;
   }
 
   // Nothing here is closed: that is left to the collector.
@@ -123,14 +127,18 @@ class ConformanceTest {
             "link", topology.link(0, 1).type().label(), "lanes", topology.link(0, 1).lanes());
       }
       case "place": {
-        var placed = Planner.topology(text("on")).place(number("count"), NONE, NONE, numbers("free"), numbers("required"));
+        PlaceOptions needs = new PlaceOptions().requiredIds(numbers("required"));
+        Placement placed = Planner.topology(text("on")).place(number("count"), numbers("free"), needs);
         return Map.of("ids", placed.ids(), "optimal", placed.optimal(),
             "has_bottleneck", placed.bottleneckBytesPerS().isPresent());
       }
       case "cluster": {
         Cluster cluster = Cluster.create(Planner.topology(text("on")));
         List<Boolean> claimed = new ArrayList<>();
-        for (String name : texts("names")) claimed.add(cluster.claim(name, numbers("counts")[claimed.size()]));
+        ClaimOptions needs = new ClaimOptions().shared(given.has("shared"));
+        if (given.has("per_machine")) needs = needs.perMachine(number("per_machine"));
+        if (given.has("memory_bytes")) needs = needs.memoryBytes(number("memory_bytes"));
+        for (String name : texts("names")) claimed.add(cluster.claim(name, numbers("counts")[claimed.size()], needs));
         int free = cluster.availableDevices().length;
         cluster.release(texts("names").get(0));
         return Map.of("claimed", claimed, "free", free, "free_after_release", cluster.availableDevices().length);

@@ -44,7 +44,7 @@ class JarTest {
     for (Class<?> each : publicClasses()) {
       assertFalse(each.getName().matches(".*(Raw|SWIG).*"), each.getName());
       for (Method method : each.getMethods()) {
-        String name = Map.of("close", "free", "label", "name").getOrDefault(method.getName(), method.getName());
+        String name = Map.of("close", "free", "label", "name", "copy", "clone").getOrDefault(method.getName(), method.getName());
         if (method.getDeclaringClass().getPackage() == Plan.class.getPackage()) {
           offered.add(bare((each == Accelplan.class ? "" : each.getSimpleName()) + name));
         }
@@ -52,7 +52,7 @@ class JarTest {
     }
     Process nm = new ProcessBuilder("nm", "-D", CHECKOUT.resolve("build/capi/libaccelplan.so").toString()).start();
     Set<String> missing = new TreeSet<>(found(" T accelplan_(\\w+)", new String(nm.getInputStream().readAllBytes(), UTF_8)));
-    missing.removeIf(name -> offered.contains(bare(name)));
+    missing.removeIf(name -> offered.contains(bare(name.replace("launch_create", "plan_launch"))));
     // AccelplanException, Options and String stand for these.
     assertEquals(
         Set.of("error_status", "error_reason", "error_message", "error_file", "error_line", "error_free",
@@ -69,6 +69,24 @@ class JarTest {
         assertThrows(ClassNotFoundException.class, () -> Class.forName("java.lang." + each.getSimpleName()));
       }
     }
+  }
+
+  @Test
+  void nothingThatMayGrowIsAnEnumOrARecord() throws Exception {
+    for (Class<?> each : publicClasses()) {
+      assertFalse(each.isEnum(), each.getName());
+      if (JsonResult.class.isAssignableFrom(each)) assertEquals(0, each.getConstructors().length, each.getName());
+    }
+    assertSame(Status.NOT_FOUND, assertThrows(AccelplanException.class, () -> Model.fromName("llama-99")).status());
+    assertEquals("NOT_FOUND", Status.values().get(Status.NOT_FOUND.number()).toString());
+  }
+
+  @Test
+  void aResultIsItsJson() {
+    Model model = Model.fromName("gpt2");
+    assertEquals(JsonParser.parseString(model.toJson()), JsonParser.parseString(model.describe().toJson()));
+    assertEquals(Set.of(model.describe()), new HashSet<>(List.of(Model.fromName("gpt2").describe())));
+    assertNotEquals(model.describe(), Model.fromName("7B").describe());
   }
 
   @Test
@@ -96,9 +114,11 @@ class JarTest {
 
   @Test
   void everyOptionHasASetter() throws IOException {
-    var setters = Arrays.stream(OptionsBuilder.class.getMethods()).map(each -> bare(each.getName())).toList();
     var table = JsonParser.parseString(Files.readString(CHECKOUT.resolve("data/options.json"))).getAsJsonObject();
     for (var option : table.getAsJsonArray("options")) {
+      boolean toLaunch = option.getAsJsonObject().get("scope").getAsString().equals("launch");
+      Method[] methods = toLaunch ? LaunchOptions.class.getMethods() : Options.class.getMethods();
+      var setters = Arrays.stream(methods).map(each -> bare(each.getName())).toList();
       assertTrue(setters.contains(bare(option.getAsJsonObject().get("name").getAsString())), option.toString());
     }
   }
@@ -120,9 +140,9 @@ class JarTest {
   @Test
   void typedOptionsMeanWhatTheirFlagsDo() {
     Options typed =
-        Options.builder().reserve(1L << 31).eager(true).utilization(0.5).kvDtype(KvDtype.FP8).context(4096).build();
-    Options text = Options.builder().set("reserve", "2GiB").set("eager", "true").set("utilization", "0.5")
-        .set("kv-dtype", "fp8").context("4k").build();
+        new Options().reserve(1L << 31).eager(true).utilization(0.5).kvDtype(KvDtype.FP8).context(4096);
+    Options text = new Options().flag("reserve", "2GiB").flag("eager", "true").flag("utilization", "0.5")
+        .flag("kv-dtype", "fp8").context("4k");
     try (Plan one = Planner.plan("llama-3.1-8b", "H100_SXM", typed);
         Plan other = Planner.plan("llama-3.1-8b", "H100_SXM", text)) {
       assertEquals(other.describe(), one.describe());

@@ -70,9 +70,9 @@ class LifetimeTest {
   }
 
   private static void plan(Model model, Topology topology, int count) {
-    Options wrong = Options.builder().engine("x".repeat(1000)).build();
+    Options wrong = new Options().engine("x".repeat(1000));
     for (int i = 0; i < count; i++) {
-      try (Plan plan = Plan.create(model, topology, Options.builder().context(1 + i % 1024).build())) {
+      try (Plan plan = Plan.create(model, topology, new Options().context(1 + i % 1024))) {
         assertEquals(1, plan.devices().length);
         if (i % 200 == 0) {
           assertFalse(plan.toJson().isEmpty());

@@ -7,14 +7,14 @@ import java.util.OptionalLong;
 public final class AccelplanException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  private final Status status;
+  private final int status;
   private final String reason;
   private final String file;
   private final long line;
 
   private AccelplanException(Status status, String reason, String message, String file, long line) {
     super(message);
-    this.status = status;
+    this.status = status.number();
     this.reason = reason;
     this.file = file;
     this.line = line;
@@ -43,7 +43,7 @@ public final class AccelplanException extends RuntimeException {
 
   /** The kind of failure. */
   public Status status() {
-    return status;
+    return Status.of(status);
   }
 
   /** A stable word for the cause, such as "unknown_model". */

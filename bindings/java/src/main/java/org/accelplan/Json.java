@@ -11,7 +11,7 @@ import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.function.Function;
 
-/** What the generated decoders of records are made of. */
+/** What the generated results decode their members with. */
 final class Json {
   private Json() {}
 

@@ -3,7 +3,12 @@ package org.accelplan;
 import java.io.File;
 import java.util.List;
 
-/** Calls that take models and hardware as people write them. */
+/**
+ * Calls that take models and hardware as people write them.
+ *
+ * <p>These may open files. For a name that comes from someone else, use {@link Model#fromName} and
+ * {@link Topology#fromName}.
+ */
 public final class Planner {
   private static final String LOCAL = "local";
 
@@ -11,7 +16,7 @@ public final class Planner {
 
   /** Plans a model with the default options. */
   public static Plan plan(String model, String on) {
-    return plan(model, on, Options.builder().build());
+    return plan(model, on, new Options());
   }
 
   /**
@@ -23,7 +28,7 @@ public final class Planner {
   public static Plan plan(String model, String on, Options options) {
     try (Model loaded = Model.fromSpec(model);
         Topology topology = topology(on)) {
-      return Plan.create(loaded, topology, on.equals(LOCAL) ? options.after(ownVisibility()) : options);
+      return Plan.create(loaded, topology, on.equals(LOCAL) ? withOwnVisibility(options) : options);
     }
   }
 
@@ -60,14 +65,14 @@ public final class Planner {
     }
   }
 
-  private static Options ownVisibility() {
-    OptionsBuilder builder = Options.builder();
+  private static Options withOwnVisibility(Options options) {
+    Options own = new Options();
     for (long index = 0; Accelplan.visibilityVariable(index).isPresent(); index++) {
       String name = Accelplan.visibilityVariable(index).orElseThrow();
       if (System.getenv(name) != null) {
-        builder.env(name + "=" + System.getenv(name));
+        own = own.env(name + "=" + System.getenv(name));
       }
     }
-    return builder.build();
+    return new Options(own.settings.followedBy(options.settings.entries()));
   }
 }
