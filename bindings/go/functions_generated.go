@@ -179,6 +179,92 @@ func DescribeTensor(kind DataType, dims []int64, batch int64) (*TensorSize, erro
 	return decode[TensorSize](TensorJSON(kind, dims, batch))
 }
 
+// MeshDeviceCapabilityInfo: The answer of [Mesh.DeviceCapability].
+type MeshDeviceCapabilityInfo struct {
+	_ [0]func()
+	// nil when unknown.
+	SinglePrecisionFlops *float64
+	// nil when unknown.
+	DoublePrecisionFlops *float64
+	// nil when unknown.
+	MemoryBytes *int64
+	// nil when unknown.
+	ClockGHz *float64
+}
+
+// MeshDeviceInfo: The answer of [Mesh.Device].
+type MeshDeviceInfo struct {
+	_         [0]func()
+	LocalID   int64
+	MachineID int64
+	// The number of typeName, or DeviceTypeUnknown.
+	Type     DeviceType
+	TypeName string
+}
+
+// MeshLinkInfo: The answer of [Mesh.Link].
+type MeshLinkInfo struct {
+	_ [0]func()
+	// The number of typeName, or LinkTypeUnknown.
+	Type     LinkType
+	TypeName string
+	// nil when unknown.
+	BytesPerS *int64
+	// In the unit that it was added in; nil when unknown.
+	Latency *int64
+}
+
+// Placement: The answer of [Cluster.Place] and [Topology.Place].
+type Placement struct {
+	_   [0]func()
+	IDs []int64
+	// nil when unknown.
+	LimitingPosition *int64
+	// nil when unknown.
+	BottleneckBytesPerS *int64
+	Optimal             bool
+}
+
+// SelectionVariableInfo: The answer of [Selection.Variable].
+type SelectionVariableInfo struct {
+	_     [0]func()
+	Name  string
+	Value string
+}
+
+// TopologyLinkInfo: The answer of [Topology.Link].
+type TopologyLinkInfo struct {
+	_    [0]func()
+	Type LinkType
+	// nil when unknown.
+	Lanes *int64
+	// In one direction, modelled unless the source gives it. nil when unknown.
+	BytesPerS *int64
+}
+
+// ClaimOptions: The optional inputs of [Cluster.Claim] and [Cluster.Place]. A field with its zero value is left out.
+type ClaimOptions struct {
+	_ [0]func()
+	// How many devices each machine gives.
+	PerMachine int64
+	// What each device must have free.
+	MemoryBytes int64
+	// Whether devices that others hold bytes on will do. It needs memoryBytes.
+	Shared      bool
+	RequiredIDs []int64
+}
+
+// PlaceOptions: The optional inputs of [Topology.Place]. A field with its zero value is left out.
+type PlaceOptions struct {
+	_ [0]func()
+	// How many devices each machine gives.
+	PerMachine int64
+	// What each device must have free.
+	MemoryBytes int64
+	// Those of the free devices that the answer must include.
+	RequiredIDs []int64
+}
+
 // Status: The outcome of a call. Later releases may add values.
 type Status int32
 
@@ -640,7 +726,7 @@ func CatalogFromBuffer(data []byte, label string) (catalog *Catalog, err error) 
 	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
 }
 
-// CatalogFromPath: As CatalogFromBuffer, from a file. One that cannot be read gives StatusIO.
+// CatalogFromPath: As [CatalogFromBuffer], from a file. One that cannot be read gives StatusIO.
 func CatalogFromPath(path string) (catalog *Catalog, err error) {
 	var c call
 	defer c.finish()
@@ -792,7 +878,7 @@ func (x *Catalog) AcceleratorUsableBytes(name string) (bytes int64, ok bool, err
 	return out.Bytes, out.Bytes != -1, nil
 }
 
-// AcceleratorUsableIsEstimate: Whether AcceleratorUsableBytes gives an estimate rather than a measurement.
+// AcceleratorUsableIsEstimate: Whether [Catalog.AcceleratorUsableBytes] gives an estimate rather than a measurement.
 func (x *Catalog) AcceleratorUsableIsEstimate(name string) (isEstimate bool, err error) {
 	var c call
 	defer c.finish()
@@ -1106,7 +1192,7 @@ func (x *CatalogBuilder) AddBuffer(data []byte, label string) (err error) {
 	return nil
 }
 
-// AddPath: As AddBuffer, from a file.
+// AddPath: As [CatalogBuilder.AddBuffer], from a file.
 func (x *CatalogBuilder) AddPath(path string) (err error) {
 	var c call
 	defer c.finish()
@@ -1258,8 +1344,9 @@ func NewCluster(topology *Topology) (cluster *Cluster, err error) {
 	return &Cluster{newHandle(out.Cluster, raw.Accelplan_cluster_free)}, nil
 }
 
-// ClusterFromBuffer: Restores what JSON gave, onto a topology that may have changed since. A device is found by its
-// UUID, or else by its machine's name and its index. One that is gone is kept aside, and saved again as "absent".
+// ClusterFromBuffer: Restores what [Cluster.JSON] gave, onto a topology that may have changed since. A device is
+// found by its UUID, or else by its machine's name and its index. One that is gone is kept aside, and saved again as
+// "absent".
 //
 // label (optional): What messages call the input.
 func ClusterFromBuffer(topology *Topology, data []byte, label string) (cluster *Cluster, err error) {
@@ -1281,7 +1368,7 @@ func ClusterFromBuffer(topology *Topology, data []byte, label string) (cluster *
 	return &Cluster{newHandle(out.Cluster, raw.Accelplan_cluster_free)}, nil
 }
 
-// ClusterFromPath: As ClusterFromBuffer, from a file.
+// ClusterFromPath: As [ClusterFromBuffer], from a file.
 func ClusterFromPath(topology *Topology, path string) (cluster *Cluster, err error) {
 	var c call
 	defer c.finish()
@@ -1360,24 +1447,8 @@ func (x *Cluster) Save(path string) (err error) {
 	return nil
 }
 
-// ClusterPlaceInfo is what Place gives.
-type ClusterPlaceInfo struct {
-	IDs []int64
-	// nil when unknown.
-	LimitingPosition *int64
-	// nil when unknown.
-	BottleneckBytesPerS *int64
-	Optimal             bool
-}
-
-// Place: As Place, over the cluster's free devices. It claims nothing.
-//
-// perMachine (optional): How many devices each machine gives, or None for any number.
-//
-// memoryBytes (optional): What each device must have free, or None.
-//
-// shared: Whether devices that others hold bytes on will do. It needs memoryBytes.
-func (x *Cluster) Place(count int64, perMachine int64, memoryBytes int64, shared bool, requiredIDs []int64) (info ClusterPlaceInfo, err error) {
+// Place: As [Topology.Place], over the cluster's free devices. It claims nothing.
+func (x *Cluster) Place(count int64, options ClaimOptions) (result Placement, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1392,21 +1463,22 @@ func (x *Cluster) Place(count int64, perMachine int64, memoryBytes int64, shared
 	}
 	idsBuffer := newBuffer(count)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_cluster_place(xRaw, count, perMachine, memoryBytes, flag(shared), detached(requiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
+		if status := raw.Accelplan_cluster_place(xRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), flag(options.Shared), detached(options.RequiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
 	}
-	return ClusterPlaceInfo{idsBuffer.items(), known(out.LimitingPosition, out.LimitingPosition != -1), known(out.BottleneckBytesPerS, out.BottleneckBytesPerS != -1), out.Optimal > 0}, nil
+	return Placement{
+		IDs:                 idsBuffer.items(),
+		LimitingPosition:    known(out.LimitingPosition, out.LimitingPosition != -1),
+		BottleneckBytesPerS: known(out.BottleneckBytesPerS, out.BottleneckBytesPerS != -1),
+		Optimal:             out.Optimal > 0,
+	}, nil
 }
 
-// Claim: Places a job as Place does, and claims the devices: whole or, when shared, memoryBytes of each. Of a card
-// in MIG mode it takes the smallest slice that will do. Fails with reason "duplicate_claim".
-//
-// perMachine (optional): How many devices each machine gives, or None for any number.
-//
-// memoryBytes (optional): What each device must have free, or None.
-func (x *Cluster) Claim(name string, count int64, perMachine int64, memoryBytes int64, shared bool, requiredIDs []int64) (claimed bool, err error) {
+// Claim: Places a job as [Cluster.Place] does, and claims the devices: whole or, when shared, memoryBytes of each.
+// Of a card in MIG mode it takes the smallest slice that will do. Fails with reason "duplicate_claim".
+func (x *Cluster) Claim(name string, count int64, options ClaimOptions) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1418,7 +1490,7 @@ func (x *Cluster) Claim(name string, count int64, perMachine int64, memoryBytes 
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim(xRaw, nameRaw, count, perMachine, memoryBytes, flag(shared), detached(requiredIDs), &out.Claimed, &out.failure); status != 0 {
+	if status := raw.Accelplan_cluster_claim(xRaw, nameRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), flag(options.Shared), detached(options.RequiredIDs), &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1609,43 +1681,16 @@ func (x Launch) String() string {
 // GoString is String, for the verb %#v.
 func (x Launch) GoString() string { return x.String() }
 
-// NewLaunch: Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is
-// set, and with "planned_argument" for an engine's argument that would change memory.
-//
-// target: "shell", "slurm" or "kubernetes".
-//
-// arguments: What each training worker runs, such as "train.py" and its flags; or more flags for the engine.
-func NewLaunch(plan *Plan, target string, arguments []string, options Options) (launch *Launch, err error) {
-	var c call
-	defer c.finish()
-	planRaw := c.share(plan.handle())
-	targetRaw := c.text(target)
-	argumentsRaw := c.texts(arguments...)
-	optionsRaw := c.configure(&options)
-	if err = c.err; err != nil {
-		return
-	}
-	var out struct {
-		Launch  uintptr
-		failure uintptr
-	}
-	if status := raw.Accelplan_launch_create(planRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
-		err = takeError(status, out.failure)
-		return
-	}
-	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
-}
-
-// LaunchFromBuffer: As NewLaunch, from what JSON gave.
+// LaunchFromBuffer: As [Plan.Launch], from what [Plan.JSON] gave.
 //
 // label (optional): What messages call the input.
-func LaunchFromBuffer(data []byte, label string, target string, arguments []string, options Options) (launch *Launch, err error) {
+func LaunchFromBuffer(data []byte, label string, target string, arguments []string, options LaunchOptions) (launch *Launch, err error) {
 	var c call
 	defer c.finish()
 	labelRaw := c.optionalText(label)
 	targetRaw := c.text(target)
 	argumentsRaw := c.texts(arguments...)
-	optionsRaw := c.configure(&options)
+	optionsRaw := c.configureLaunchOptions(&options)
 	if err = c.err; err != nil {
 		return
 	}
@@ -1660,14 +1705,14 @@ func LaunchFromBuffer(data []byte, label string, target string, arguments []stri
 	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
 }
 
-// LaunchFromPath: As LaunchFromBuffer, from a file.
-func LaunchFromPath(path string, target string, arguments []string, options Options) (launch *Launch, err error) {
+// LaunchFromPath: As [LaunchFromBuffer], from a file.
+func LaunchFromPath(path string, target string, arguments []string, options LaunchOptions) (launch *Launch, err error) {
 	var c call
 	defer c.finish()
 	pathRaw := c.text(path)
 	targetRaw := c.text(target)
 	argumentsRaw := c.texts(arguments...)
-	optionsRaw := c.configure(&options)
+	optionsRaw := c.configureLaunchOptions(&options)
 	if err = c.err; err != nil {
 		return
 	}
@@ -1771,8 +1816,8 @@ func NewMesh(name string, sizes []int64, ids []int64, axisNames []string) (mesh 
 
 // MeshFromText: Reads "dp=2,tp=4", or sizes alone: "2x4". The ids count up from 0.
 //
-// order (optional): Arranges the axes as an engine does: "megatron", "vllm", or an order as for MeshFromMegatron. ""
-// keeps them as written.
+// order (optional): Arranges the axes as an engine does: "megatron", "vllm", or an order as for [MeshFromMegatron].
+// "" keeps them as written.
 func MeshFromText(text string, order string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
@@ -1829,7 +1874,7 @@ func MeshFromVLLM(tp int64, pcp int64, pp int64, dp int64) (mesh *Mesh, err erro
 	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
 }
 
-// MeshFromBuffer: Reads what JSON gave.
+// MeshFromBuffer: Reads what [Mesh.JSON] gave.
 //
 // label (optional): What messages call the input.
 func MeshFromBuffer(data []byte, label string) (mesh *Mesh, err error) {
@@ -1850,7 +1895,7 @@ func MeshFromBuffer(data []byte, label string) (mesh *Mesh, err error) {
 	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
 }
 
-// MeshFromPath: As MeshFromBuffer, from a file.
+// MeshFromPath: As [MeshFromBuffer], from a file.
 func MeshFromPath(path string) (mesh *Mesh, err error) {
 	var c call
 	defer c.finish()
@@ -2050,7 +2095,7 @@ func (x *Mesh) IndexInGroup(axes string, id int64) (index int64, err error) {
 	return out.Index, nil
 }
 
-// Groups: Every group, one after another. Each is GroupSize long.
+// Groups: Every group, one after another. Each is [Mesh.GroupSize] long.
 func (x *Mesh) Groups(axes string) (ids []int64, err error) {
 	var c call
 	defer c.finish()
@@ -2143,17 +2188,8 @@ func (x *Mesh) DeviceType() (result string, ok bool) {
 	return lent(out), out != nil
 }
 
-// MeshDeviceInfo is what Device gives.
-type MeshDeviceInfo struct {
-	LocalID   int64
-	MachineID int64
-	// The number of typeName, or DeviceTypeUnknown.
-	Type     DeviceType
-	TypeName string
-}
-
 // Device: A device's record. Fails with reason "no_record" when it has none.
-func (x *Mesh) Device(id int64) (info MeshDeviceInfo, err error) {
+func (x *Mesh) Device(id int64) (result MeshDeviceInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2171,23 +2207,16 @@ func (x *Mesh) Device(id int64) (info MeshDeviceInfo, err error) {
 		err = takeError(status, out.failure)
 		return
 	}
-	return MeshDeviceInfo{out.LocalID, out.MachineID, DeviceType(out.Type), lent(out.TypeName)}, nil
-}
-
-// MeshDeviceCapabilityInfo is what DeviceCapability gives.
-type MeshDeviceCapabilityInfo struct {
-	// nil when unknown.
-	SinglePrecisionFlops *float64
-	// nil when unknown.
-	DoublePrecisionFlops *float64
-	// nil when unknown.
-	MemoryBytes *int64
-	// nil when unknown.
-	ClockGhz *float64
+	return MeshDeviceInfo{
+		LocalID:   out.LocalID,
+		MachineID: out.MachineID,
+		Type:      DeviceType(out.Type),
+		TypeName:  lent(out.TypeName),
+	}, nil
 }
 
 // DeviceCapability: What a device can do. Fails with reason "no_record" when it has none.
-func (x *Mesh) DeviceCapability(id int64) (info MeshDeviceCapabilityInfo, err error) {
+func (x *Mesh) DeviceCapability(id int64) (result MeshDeviceCapabilityInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2198,30 +2227,24 @@ func (x *Mesh) DeviceCapability(id int64) (info MeshDeviceCapabilityInfo, err er
 		SinglePrecisionFlops float64
 		DoublePrecisionFlops float64
 		MemoryBytes          int64
-		ClockGhz             float64
+		ClockGHz             float64
 		failure              uintptr
 	}
-	if status := raw.Accelplan_mesh_device_capability(xRaw, id, &out.SinglePrecisionFlops, &out.DoublePrecisionFlops, &out.MemoryBytes, &out.ClockGhz, &out.failure); status != 0 {
+	if status := raw.Accelplan_mesh_device_capability(xRaw, id, &out.SinglePrecisionFlops, &out.DoublePrecisionFlops, &out.MemoryBytes, &out.ClockGHz, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return MeshDeviceCapabilityInfo{known(out.SinglePrecisionFlops, out.SinglePrecisionFlops != -1), known(out.DoublePrecisionFlops, out.DoublePrecisionFlops != -1), known(out.MemoryBytes, out.MemoryBytes != -1), known(out.ClockGhz, out.ClockGhz != -1)}, nil
-}
-
-// MeshLinkInfo is what Link gives.
-type MeshLinkInfo struct {
-	// The number of typeName, or LinkTypeUnknown.
-	Type     LinkType
-	TypeName string
-	// nil when unknown.
-	BytesPerS *int64
-	// In the unit that it was added in; nil when unknown.
-	Latency *int64
+	return MeshDeviceCapabilityInfo{
+		SinglePrecisionFlops: known(out.SinglePrecisionFlops, out.SinglePrecisionFlops != -1),
+		DoublePrecisionFlops: known(out.DoublePrecisionFlops, out.DoublePrecisionFlops != -1),
+		MemoryBytes:          known(out.MemoryBytes, out.MemoryBytes != -1),
+		ClockGHz:             known(out.ClockGHz, out.ClockGHz != -1),
+	}, nil
 }
 
 // Link: The link from one device to another. In a bound mesh, devices of different machines have one of type "NET".
 // Fails with reason "no_record" when there is none.
-func (x *Mesh) Link(sourceID int64, targetID int64) (info MeshLinkInfo, err error) {
+func (x *Mesh) Link(sourceID int64, targetID int64) (result MeshLinkInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2239,7 +2262,12 @@ func (x *Mesh) Link(sourceID int64, targetID int64) (info MeshLinkInfo, err erro
 		err = takeError(status, out.failure)
 		return
 	}
-	return MeshLinkInfo{LinkType(out.Type), lent(out.TypeName), known(out.BytesPerS, out.BytesPerS != -1), known(out.Latency, out.Latency != -1)}, nil
+	return MeshLinkInfo{
+		Type:      LinkType(out.Type),
+		TypeName:  lent(out.TypeName),
+		BytesPerS: known(out.BytesPerS, out.BytesPerS != -1),
+		Latency:   known(out.Latency, out.Latency != -1),
+	}, nil
 }
 
 // LinkTargets: The targets of the links that are recorded from a device, ascending.
@@ -2309,8 +2337,8 @@ func (x *Mesh) Equal(other *Mesh) bool {
 	return out > 0
 }
 
-// ToText: The mesh and its records, for people.
-func (x *Mesh) ToText() (text string, err error) {
+// Text: The mesh and its records, for people.
+func (x *Mesh) Text() (text string, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -2352,7 +2380,7 @@ func (x *Mesh) Describe() (*MeshResult, error) {
 	return decode[MeshResult](x.JSON())
 }
 
-// GroupsJSON: As JSON, with the groups of each of axes.
+// GroupsJSON: As [Mesh.JSON], with the groups of each of axes.
 func (x *Mesh) GroupsJSON(axes []string) (result string, err error) {
 	var c call
 	defer c.finish()
@@ -2372,7 +2400,7 @@ func (x *Mesh) GroupsJSON(axes []string) (result string, err error) {
 	return owned(out.JSON), nil
 }
 
-// DescribeGroups: As JSON, with the groups of each of axes.
+// DescribeGroups: As [Mesh.JSON], with the groups of each of axes.
 func (x *Mesh) DescribeGroups(axes []string) (*MeshResult, error) {
 	return decode[MeshResult](x.GroupsJSON(axes))
 }
@@ -2439,7 +2467,7 @@ func (x *MeshBuilder) SetName(name string) (err error) {
 
 // AddDevice: Records a device of the mesh, in place of any earlier record of it. A failure changes nothing.
 //
-// kind: Any text, usually what Name gives.
+// kind: Any text, usually what [DeviceType.Name] gives.
 //
 // singlePrecisionFlops (optional): None when unknown.
 //
@@ -2447,8 +2475,8 @@ func (x *MeshBuilder) SetName(name string) (err error) {
 //
 // memoryBytes (optional): None when unknown.
 //
-// clockGhz (optional): None when unknown.
-func (x *MeshBuilder) AddDevice(id int64, localID int64, machineID int64, kind string, singlePrecisionFlops float64, doublePrecisionFlops float64, memoryBytes int64, clockGhz float64) (err error) {
+// clockGHz (optional): None when unknown.
+func (x *MeshBuilder) AddDevice(id int64, localID int64, machineID int64, kind string, singlePrecisionFlops float64, doublePrecisionFlops float64, memoryBytes int64, clockGHz float64) (err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
@@ -2457,7 +2485,7 @@ func (x *MeshBuilder) AddDevice(id int64, localID int64, machineID int64, kind s
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_mesh_builder_add_device(xRaw, id, localID, machineID, kindRaw, singlePrecisionFlops, doublePrecisionFlops, memoryBytes, clockGhz, &out.failure); status != 0 {
+	if status := raw.Accelplan_mesh_builder_add_device(xRaw, id, localID, machineID, kindRaw, singlePrecisionFlops, doublePrecisionFlops, memoryBytes, clockGHz, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -2466,7 +2494,7 @@ func (x *MeshBuilder) AddDevice(id int64, localID int64, machineID int64, kind s
 // AddLink: Records the link from one device of the mesh to another, in one direction, in place of any earlier record
 // of it.
 //
-// kind: Any text, usually what Name gives.
+// kind: Any text, usually what [LinkType.Name] gives.
 //
 // bytesPerS (optional): None when unknown.
 //
@@ -2743,7 +2771,7 @@ func NewModelBuilder() (builder *ModelBuilder, err error) {
 	return &ModelBuilder{newHandle(out.Builder, raw.Accelplan_model_builder_free)}, nil
 }
 
-// AddName: Takes the model that ModelFromName would load.
+// AddName: Takes the model that [ModelFromName] would load.
 func (x *ModelBuilder) AddName(name string) (err error) {
 	var c call
 	defer c.finish()
@@ -2759,7 +2787,7 @@ func (x *ModelBuilder) AddName(name string) (err error) {
 	return nil
 }
 
-// AddPath: Takes the files that ModelFromPath would read. Call it again for each further safetensors file.
+// AddPath: Takes the files that [ModelFromPath] would read. Call it again for each further safetensors file.
 func (x *ModelBuilder) AddPath(path string) (err error) {
 	var c call
 	defer c.finish()
@@ -2775,7 +2803,7 @@ func (x *ModelBuilder) AddPath(path string) (err error) {
 	return nil
 }
 
-// AddSpec: Takes the model that ModelFromSpec would load.
+// AddSpec: Takes the model that [ModelFromSpec] would load.
 //
 // cachePath (optional): The Hugging Face cache's folder. Without it, the call reads the environment.
 func (x *ModelBuilder) AddSpec(spec string, cachePath string) (err error) {
@@ -2889,7 +2917,7 @@ func (x *ModelBuilder) AddArchitecture(data []byte, label string) (err error) {
 	return nil
 }
 
-// AddArchitecturePath: Reads an architecture file, as for AddArchitecture.
+// AddArchitecturePath: Reads an architecture file, as for [ModelBuilder.AddArchitecture].
 func (x *ModelBuilder) AddArchitecturePath(path string) (err error) {
 	var c call
 	defer c.finish()
@@ -2955,6 +2983,33 @@ func (x Plan) String() string {
 // GoString is String, for the verb %#v.
 func (x Plan) GoString() string { return x.String() }
 
+// Launch: Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is set,
+// and with "planned_argument" for an engine's argument that would change memory.
+//
+// target: "shell", "slurm" or "kubernetes".
+//
+// arguments: What each training worker runs, such as "train.py" and its flags; or more flags for the engine.
+func (x *Plan) Launch(target string, arguments []string, options LaunchOptions) (launch *Launch, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	targetRaw := c.text(target)
+	argumentsRaw := c.texts(arguments...)
+	optionsRaw := c.configureLaunchOptions(&options)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Launch  uintptr
+		failure uintptr
+	}
+	if status := raw.Accelplan_launch_create(xRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+}
+
 // NewPlan: Plans serving a model on a topology, or training it when the option "train" is set.
 //
 // "Does not fit" is a plan with reasons, not an error.
@@ -2965,7 +3020,7 @@ func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err
 	defer c.finish()
 	modelRaw := c.share(model.handle())
 	topologyRaw := c.share(topology.handle())
-	optionsRaw := c.configure(&options)
+	optionsRaw := c.configureOptions(&options)
 	if err = c.err; err != nil {
 		return
 	}
@@ -2980,13 +3035,13 @@ func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err
 	return &Plan{newHandle(out.Plan, raw.Accelplan_plan_free)}, nil
 }
 
-// PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see ClaimPlan.
+// PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see [Cluster.ClaimPlan].
 func PlanFromCluster(model *Model, cluster *Cluster, options Options) (plan *Plan, err error) {
 	var c call
 	defer c.finish()
 	modelRaw := c.share(model.handle())
 	clusterRaw := c.share(cluster.handle())
-	optionsRaw := c.configure(&options)
+	optionsRaw := c.configureOptions(&options)
 	if err = c.err; err != nil {
 		return
 	}
@@ -3231,7 +3286,7 @@ func NewRecommendation(model *Model, catalog *Catalog, options Options) (recomme
 	defer c.finish()
 	modelRaw := c.share(model.handle())
 	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
-	optionsRaw := c.configure(&options)
+	optionsRaw := c.configureOptions(&options)
 	if err = c.err; err != nil {
 		return
 	}
@@ -3415,7 +3470,7 @@ func SelectionFromText(spec string, cudaCount int64, mpsCount int64, torchelasti
 	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
 }
 
-// SelectionFromCount: As SelectionFromText, for an integer: the first count devices, none for 0, and all for -1.
+// SelectionFromCount: As [SelectionFromText], for an integer: the first count devices, none for 0, and all for -1.
 //
 // cudaCount (optional): The visible GPUs; None leaves this kind out.
 //
@@ -3432,7 +3487,7 @@ func SelectionFromCount(count int64, cudaCount int64, mpsCount int64, torchelast
 	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
 }
 
-// SelectionFromIDs: As SelectionFromText, for a list of logical ids.
+// SelectionFromIDs: As [SelectionFromText], for a list of logical ids.
 //
 // cudaCount (optional): The visible GPUs; None leaves this kind out.
 //
@@ -3521,7 +3576,7 @@ func (x *Selection) Root() (result int64, ok bool) {
 	return out, out != -1
 }
 
-// Accelerator: The kind that SelectionFromTrainer chose: "cuda", "mps" or "cpu". not ok when unknown.
+// Accelerator: The kind that [SelectionFromTrainer] chose: "cuda", "mps" or "cpu". not ok when unknown.
 func (x *Selection) Accelerator() (result string, ok bool) {
 	var c call
 	defer c.finish()
@@ -3540,14 +3595,8 @@ func (x *Selection) VariableCount() (result int64, ok bool) {
 	return out, out != -1
 }
 
-// SelectionVariableInfo is what Variable gives.
-type SelectionVariableInfo struct {
-	Name  string
-	Value string
-}
-
 // Variable: One of those variables, counting from 0. The strings live as long as the selection.
-func (x *Selection) Variable(index int64) (info SelectionVariableInfo, err error) {
+func (x *Selection) Variable(index int64) (result SelectionVariableInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3563,7 +3612,10 @@ func (x *Selection) Variable(index int64) (info SelectionVariableInfo, err error
 		err = takeError(status, out.failure)
 		return
 	}
-	return SelectionVariableInfo{lent(out.Name), lent(out.Value)}, nil
+	return SelectionVariableInfo{
+		Name:  lent(out.Name),
+		Value: lent(out.Value),
+	}, nil
 }
 
 // JSON: The selection with its warnings.
@@ -3696,29 +3748,10 @@ func (x *Topology) AvailableDevices() (ids []int64, err error) {
 	return idsBuffer.items(), nil
 }
 
-// TopologyPlaceInfo is what Place gives.
-type TopologyPlaceInfo struct {
-	// In ring order.
-	IDs []int64
-	// The slowest link runs from the device at this position of the ring to the next. nil when unknown, as for one
-	// device.
-	LimitingPosition *int64
-	// That link's speed. nil when unknown.
-	BottleneckBytesPerS *int64
-	// Whether the answer is proven.
-	Optimal bool
-}
-
 // Place: Chooses count of the free devices. To place often across many machines, use a cluster.
 //
-// perMachine (optional): How many devices each machine gives, or None for any number.
-//
-// memoryBytes (optional): What each device must have free, or None.
-//
 // freeIDs: Taken at your word, whatever the topology shows.
-//
-// requiredIDs: Those of the free devices that the answer must include.
-func (x *Topology) Place(count int64, perMachine int64, memoryBytes int64, freeIDs []int64, requiredIDs []int64) (info TopologyPlaceInfo, err error) {
+func (x *Topology) Place(count int64, freeIDs []int64, options PlaceOptions) (result Placement, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -3733,15 +3766,20 @@ func (x *Topology) Place(count int64, perMachine int64, memoryBytes int64, freeI
 	}
 	idsBuffer := newBuffer(count)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_topology_place(xRaw, count, perMachine, memoryBytes, detached(freeIDs), detached(requiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
+		if status := raw.Accelplan_topology_place(xRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), detached(freeIDs), detached(options.RequiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
 	}
-	return TopologyPlaceInfo{idsBuffer.items(), known(out.LimitingPosition, out.LimitingPosition != -1), known(out.BottleneckBytesPerS, out.BottleneckBytesPerS != -1), out.Optimal > 0}, nil
+	return Placement{
+		IDs:                 idsBuffer.items(),
+		LimitingPosition:    known(out.LimitingPosition, out.LimitingPosition != -1),
+		BottleneckBytesPerS: known(out.BottleneckBytesPerS, out.BottleneckBytesPerS != -1),
+		Optimal:             out.Optimal > 0,
+	}, nil
 }
 
-// PlaceUUIDs: As Place, by the UUIDs of cards or of MIG slices, as a Kubernetes device plugin has them.
+// PlaceUUIDs: As [Topology.Place], by the UUIDs of cards or of MIG slices, as a Kubernetes device plugin has them.
 func (x *Topology) PlaceUUIDs(count int64, freeUUIDs []string, requiredUUIDs []string) (positions []int64, err error) {
 	var c call
 	defer c.finish()
@@ -3762,7 +3800,7 @@ func (x *Topology) PlaceUUIDs(count int64, freeUUIDs []string, requiredUUIDs []s
 	return positionsBuffer.items(), nil
 }
 
-// PlaceJSON: As Place, with the machines, the limiting link, and the reason for a no.
+// PlaceJSON: As [Topology.Place], with the machines, the limiting link, and the reason for a no.
 //
 // perMachine (optional): How many devices each machine gives, or None for any number.
 //
@@ -3786,7 +3824,7 @@ func (x *Topology) PlaceJSON(count int64, perMachine int64, memory string, freeI
 	return owned(out.JSON), nil
 }
 
-// DescribePlace: As Place, with the machines, the limiting link, and the reason for a no.
+// DescribePlace: As [Topology.Place], with the machines, the limiting link, and the reason for a no.
 //
 // perMachine (optional): How many devices each machine gives, or None for any number.
 //
@@ -3844,7 +3882,7 @@ func TopologyFromBuffer(catalog *Catalog, data []byte, label string) (topology *
 	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
 }
 
-// TopologyFromPath: As TopologyFromBuffer, from a file.
+// TopologyFromPath: As [TopologyFromBuffer], from a file.
 //
 // catalog (optional)
 func TopologyFromPath(catalog *Catalog, path string) (topology *Topology, err error) {
@@ -3928,7 +3966,7 @@ func (x *Topology) WithDeviceMemory(size string) (result *Topology, err error) {
 	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
 }
 
-// JSON: The saved form, which TopologyFromBuffer reads back.
+// JSON: The saved form, which [TopologyFromBuffer] reads back.
 func (x *Topology) JSON() (result string, err error) {
 	var c call
 	defer c.finish()
@@ -3947,7 +3985,7 @@ func (x *Topology) JSON() (result string, err error) {
 	return owned(out.JSON), nil
 }
 
-// Describe: The saved form, which TopologyFromBuffer reads back.
+// Describe: The saved form, which [TopologyFromBuffer] reads back.
 func (x *Topology) Describe() (*TopologyResult, error) {
 	return decode[TopologyResult](x.JSON())
 }
@@ -4108,17 +4146,8 @@ func (x *Topology) FindDevice(uuid string) (device int64, err error) {
 	return out.Device, nil
 }
 
-// TopologyLinkInfo is what Link gives.
-type TopologyLinkInfo struct {
-	Type LinkType
-	// nil when unknown.
-	Lanes *int64
-	// In one direction, modelled unless the source gives it. nil when unknown.
-	BytesPerS *int64
-}
-
 // Link: The link between two devices: NET when they are in different machines, and LOC when they are the same.
-func (x *Topology) Link(a int64, b int64) (info TopologyLinkInfo, err error) {
+func (x *Topology) Link(a int64, b int64) (result TopologyLinkInfo, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -4135,7 +4164,11 @@ func (x *Topology) Link(a int64, b int64) (info TopologyLinkInfo, err error) {
 		err = takeError(status, out.failure)
 		return
 	}
-	return TopologyLinkInfo{LinkType(out.Type), known(out.Lanes, out.Lanes != -1), known(out.BytesPerS, out.BytesPerS != -1)}, nil
+	return TopologyLinkInfo{
+		Type:      LinkType(out.Type),
+		Lanes:     known(out.Lanes, out.Lanes != -1),
+		BytesPerS: known(out.BytesPerS, out.BytesPerS != -1),
+	}, nil
 }
 
 // TopologyBuilder: Collects views of the same hardware, to merge into one topology.
@@ -4184,7 +4217,7 @@ func NewTopologyBuilder(catalog *Catalog) (builder *TopologyBuilder, err error) 
 	return &TopologyBuilder{newHandle(out.Builder, raw.Accelplan_topology_builder_free)}, nil
 }
 
-// AddName: Adds what a name says, as in TopologyFromName. It supplies the links that other views lack.
+// AddName: Adds what a name says, as in [TopologyFromName]. It supplies the links that other views lack.
 func (x *TopologyBuilder) AddName(name string) (err error) {
 	var c call
 	defer c.finish()
@@ -4218,7 +4251,7 @@ func (x *TopologyBuilder) AddBuffer(data []byte, label string) (err error) {
 	return nil
 }
 
-// AddPath: As AddBuffer, from a file.
+// AddPath: As [TopologyBuilder.AddBuffer], from a file.
 func (x *TopologyBuilder) AddPath(path string) (err error) {
 	var c call
 	defer c.finish()
@@ -4234,7 +4267,7 @@ func (x *TopologyBuilder) AddPath(path string) (err error) {
 	return nil
 }
 
-// AddLocal: Adds what TopologyFromLocal finds, as a view.
+// AddLocal: Adds what [TopologyFromLocal] finds, as a view.
 func (x *TopologyBuilder) AddLocal() (err error) {
 	var c call
 	defer c.finish()

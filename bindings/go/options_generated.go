@@ -2,8 +2,10 @@
 
 package accelplan
 
-// Options are the settings of a plan. A field with its zero value keeps its default.
+// Options: The settings of a plan or a recommendation, which are the command line's flags. A field with its zero
+// value keeps its default.
 type Options struct {
+	_ [0]func()
 	// vllm or sglang; to train, fsdp, deepspeed or megatron. A version takes the nearest earlier profile (default: vllm,
 	// or fsdp to train).
 	Engine string
@@ -46,8 +48,9 @@ type Options struct {
 	// Plan training: of all weights, of adapters, or of adapters on 4-bit weights (default: plan serving).
 	Train TrainMethod
 	// Rank of the adapter on each projection (default: 16).
-	LoraRank int64
-	// ZeRO stage: 1 shards the optimizer's state, 2 the gradients too, 3 the weights too (default: searched).
+	LoRARank int64
+	// ZeRO stage: 1 shards the optimizer's state, 2 the gradients too, 3 the weights too (default: searched). Set it
+	// with [Int].
 	Zero *int64
 	// Ranks that share one copy of the sharded state; it divides dp x cp (default: searched).
 	Shard int64
@@ -88,50 +91,8 @@ type Options struct {
 	Among string
 	// Least estimated speed: of one stream, or of the whole training job (default: 0).
 	MinTokensPerS float64
-	// The checkpoint's folder or Hub id, as the job sees it. Training gets it as MODEL_PATH (default: the plan's own).
-	ModelPath string
-	// The job's name (default: the model's).
-	Name string
-	// Set a variable for the job (default: none).
-	SetEnv []string
-	// Launch a plan that does not fit, or with arguments that change its memory (default: off).
-	Force Switch
-	// The address that the server listens on (default: the engine's; 0.0.0.0 on Kubernetes).
-	Host string
-	// The port that the server listens on (default: the engine's).
-	Port int64
-	// The interface that NCCL and gloo use between machines (default: their own choice).
-	NetworkInterface string
-	// Shell: where the others reach the first machine (default: its name in the plan).
-	HeadAddress string
-	// The port at which the machines meet (default: the launcher's).
-	HeadPort int64
-	// AWS EFA interfaces on each machine; 0 turns EFA off (default: the instance's, when the plan takes several whole).
-	Efa *int64
-	// The scheduler's name for a device, such as gpu:h100 or nvidia.com/gpu (default: by the device's maker).
-	Resource string
-	// CPUs to ask for on each machine (default: on Slurm a whole instance's, or 4 for each device).
-	Cpus int64
-	// Host memory to ask for on each machine (default: on Slurm a whole instance's, or the scheduler's own). In bytes.
-	HostMemory int64
-	// Ask the scheduler for the plan's own machines (default: on for Slurm when the hardware names them).
-	PinMachines Switch
-	// Slurm: the partition (default: the cluster's).
-	Partition string
-	// Slurm: the account (default: the user's).
-	Account string
-	// Slurm: the longest that the job may run, such as 2-00:00:00 (default: the partition's).
-	TimeLimit string
-	// Kubernetes: the container image (default: to serve on NVIDIA cards, the engine's own).
-	Image string
-	// Kubernetes: the Secret that holds a Hugging Face token (default: hf-token:token, if it exists).
-	HubSecret string
-	// Kubernetes: mount a PersistentVolumeClaim (default: none).
-	Volume []string
-	// Kubernetes: run only on nodes with this label (default: any label known to name the device).
-	NodeSelector []string
 
-	// Options as text, by their flags' names, such as "context": "32k". They follow the fields.
+	// Options as text, by their flags' names. They follow the fields.
 	Flags map[string]string
 }
 
@@ -186,8 +147,8 @@ type TrainMethod string
 // The values of [TrainMethod].
 const (
 	TrainMethodFull  TrainMethod = "full"
-	TrainMethodLora  TrainMethod = "lora"
-	TrainMethodQlora TrainMethod = "qlora"
+	TrainMethodLoRA  TrainMethod = "lora"
+	TrainMethodQLoRA TrainMethod = "qlora"
 )
 
 // Recompute is a choice for Options.Recompute.
@@ -218,196 +179,253 @@ type Optimizer string
 
 // The values of [Optimizer].
 const (
-	OptimizerAdamw     Optimizer = "adamw"
-	OptimizerAdamw8bit Optimizer = "adamw-8bit"
-	OptimizerSgd       Optimizer = "sgd"
+	OptimizerAdamW     Optimizer = "adamw"
+	OptimizerAdamW8bit Optimizer = "adamw-8bit"
+	OptimizerSGD       Optimizer = "sgd"
 )
 
-func (o *Options) each(set func(name, value string)) {
+func (c *call) configureOptions(o *Options) uintptr {
 	if o.Engine != "" {
-		set("engine", o.Engine)
+		c.set("engine", o.Engine)
 	}
 	if o.TP != 0 {
-		set("tp", integerText(o.TP))
+		c.set("tp", integerText(o.TP))
 	}
 	if o.PP != 0 {
-		set("pp", integerText(o.PP))
+		c.set("pp", integerText(o.PP))
 	}
 	if o.DP != 0 {
-		set("dp", integerText(o.DP))
+		c.set("dp", integerText(o.DP))
 	}
 	if o.CP != 0 {
-		set("cp", integerText(o.CP))
+		c.set("cp", integerText(o.CP))
 	}
 	if o.ExpertParallel != "" {
-		set("expert-parallel", string(o.ExpertParallel))
+		c.set("expert-parallel", string(o.ExpertParallel))
 	}
 	if o.Goal != "" {
-		set("goal", string(o.Goal))
+		c.set("goal", string(o.Goal))
 	}
 	if o.Context != 0 {
-		set("context", integerText(o.Context))
+		c.set("context", integerText(o.Context))
 	}
 	if o.Concurrency != 0 {
-		set("concurrency", integerText(o.Concurrency))
+		c.set("concurrency", integerText(o.Concurrency))
 	}
 	if o.RopeFactor != 0 {
-		set("rope-factor", realText(o.RopeFactor))
+		c.set("rope-factor", realText(o.RopeFactor))
 	}
 	if o.Reserve != 0 {
-		set("reserve", sizeText(o.Reserve))
+		c.set("reserve", sizeText(o.Reserve))
 	}
 	if o.Dtype != "" {
-		set("dtype", string(o.Dtype))
+		c.set("dtype", string(o.Dtype))
 	}
 	if o.KVDtype != "" {
-		set("kv-dtype", string(o.KVDtype))
+		c.set("kv-dtype", string(o.KVDtype))
 	}
 	if o.Quant != "" {
-		set("quant", string(o.Quant))
+		c.set("quant", string(o.Quant))
 	}
 	if o.Utilization != 0 {
-		set("utilization", realText(o.Utilization))
+		c.set("utilization", realText(o.Utilization))
 	}
 	if o.MaxBatchedTokens != 0 {
-		set("max-batched-tokens", integerText(o.MaxBatchedTokens))
+		c.set("max-batched-tokens", integerText(o.MaxBatchedTokens))
 	}
 	if o.MaxSeqs != 0 {
-		set("max-seqs", integerText(o.MaxSeqs))
+		c.set("max-seqs", integerText(o.MaxSeqs))
 	}
 	if o.BlockSize != 0 {
-		set("block-size", integerText(o.BlockSize))
+		c.set("block-size", integerText(o.BlockSize))
 	}
 	if o.Eager != "" {
-		set("eager", string(o.Eager))
+		c.set("eager", string(o.Eager))
 	}
 	if o.Train != "" {
-		set("train", string(o.Train))
+		c.set("train", string(o.Train))
 	}
-	if o.LoraRank != 0 {
-		set("lora-rank", integerText(o.LoraRank))
+	if o.LoRARank != 0 {
+		c.set("lora-rank", integerText(o.LoRARank))
 	}
 	if o.Zero != nil {
-		set("zero", integerText(*o.Zero))
+		c.set("zero", integerText(*o.Zero))
 	}
 	if o.Shard != 0 {
-		set("shard", integerText(o.Shard))
+		c.set("shard", integerText(o.Shard))
 	}
 	if o.EP != 0 {
-		set("ep", integerText(o.EP))
+		c.set("ep", integerText(o.EP))
 	}
 	if o.MicroBatch != 0 {
-		set("micro-batch", integerText(o.MicroBatch))
+		c.set("micro-batch", integerText(o.MicroBatch))
 	}
 	if o.GlobalBatch != 0 {
-		set("global-batch", integerText(o.GlobalBatch))
+		c.set("global-batch", integerText(o.GlobalBatch))
 	}
 	if o.Recompute != "" {
-		set("recompute", string(o.Recompute))
+		c.set("recompute", string(o.Recompute))
 	}
 	if o.Precision != "" {
-		set("precision", string(o.Precision))
+		c.set("precision", string(o.Precision))
 	}
 	if o.Optimizer != "" {
-		set("optimizer", string(o.Optimizer))
+		c.set("optimizer", string(o.Optimizer))
 	}
 	for _, item := range o.Offload {
-		set("offload", item)
+		c.set("offload", item)
 	}
 	if o.SequenceParallel != "" {
-		set("sequence-parallel", string(o.SequenceParallel))
+		c.set("sequence-parallel", string(o.SequenceParallel))
 	}
 	if o.ChunkedLoss != "" {
-		set("chunked-loss", string(o.ChunkedLoss))
+		c.set("chunked-loss", string(o.ChunkedLoss))
 	}
 	if o.Compile != "" {
-		set("compile", string(o.Compile))
+		c.set("compile", string(o.Compile))
 	}
 	if o.Tokens != 0 {
-		set("tokens", integerText(o.Tokens))
+		c.set("tokens", integerText(o.Tokens))
 	}
 	if o.Nodes != "" {
-		set("nodes", o.Nodes)
+		c.set("nodes", o.Nodes)
 	}
 	if o.DeviceMemory != 0 {
-		set("device-memory", sizeText(o.DeviceMemory))
+		c.set("device-memory", sizeText(o.DeviceMemory))
 	}
 	if o.Devices != "" {
-		set("devices", o.Devices)
+		c.set("devices", o.Devices)
 	}
 	for _, item := range o.Env {
-		set("env", item)
+		c.set("env", item)
 	}
 	if o.Provider != "" {
-		set("provider", o.Provider)
+		c.set("provider", o.Provider)
 	}
 	if o.Among != "" {
-		set("among", o.Among)
+		c.set("among", o.Among)
 	}
 	if o.MinTokensPerS != 0 {
-		set("min-tokens-per-s", realText(o.MinTokensPerS))
+		c.set("min-tokens-per-s", realText(o.MinTokensPerS))
 	}
+	return c.setFlags(o.Flags)
+}
+
+// LaunchOptions: The settings of a launch, which are the command line's flags. A field with its zero value keeps its
+// default.
+type LaunchOptions struct {
+	_ [0]func()
+	// The checkpoint's folder or Hub id, as the job sees it. Training gets it as MODEL_PATH (default: the plan's own).
+	ModelPath string
+	// The job's name (default: the model's).
+	Name string
+	// Set a variable for the job (default: none).
+	SetEnv []string
+	// Launch a plan that does not fit, or with arguments that change its memory (default: off).
+	Force Switch
+	// The address that the server listens on (default: the engine's; 0.0.0.0 on Kubernetes).
+	Host string
+	// The port that the server listens on (default: the engine's).
+	Port int64
+	// The interface that NCCL and gloo use between machines (default: their own choice).
+	NetworkInterface string
+	// Shell: where the others reach the first machine (default: its name in the plan).
+	HeadAddress string
+	// The port at which the machines meet (default: the launcher's).
+	HeadPort int64
+	// AWS EFA interfaces on each machine; 0 turns EFA off (default: the instance's, when the plan takes several whole).
+	// Set it with [Int].
+	EFA *int64
+	// The scheduler's name for a device, such as gpu:h100 or nvidia.com/gpu (default: by the device's maker).
+	Resource string
+	// CPUs to ask for on each machine (default: on Slurm a whole instance's, or 4 for each device).
+	CPUs int64
+	// Host memory to ask for on each machine (default: on Slurm a whole instance's, or the scheduler's own). In bytes.
+	HostMemory int64
+	// Ask the scheduler for the plan's own machines (default: on for Slurm when the hardware names them).
+	PinMachines Switch
+	// Slurm: the partition (default: the cluster's).
+	Partition string
+	// Slurm: the account (default: the user's).
+	Account string
+	// Slurm: the longest that the job may run, such as 2-00:00:00 (default: the partition's).
+	TimeLimit string
+	// Kubernetes: the container image (default: to serve on NVIDIA cards, the engine's own).
+	Image string
+	// Kubernetes: the Secret that holds a Hugging Face token (default: hf-token:token, if it exists).
+	HubSecret string
+	// Kubernetes: mount a PersistentVolumeClaim (default: none).
+	Volume []string
+	// Kubernetes: run only on nodes with this label (default: any label known to name the device).
+	NodeSelector []string
+
+	// Options as text, by their flags' names. They follow the fields.
+	Flags map[string]string
+}
+
+func (c *call) configureLaunchOptions(o *LaunchOptions) uintptr {
 	if o.ModelPath != "" {
-		set("model-path", o.ModelPath)
+		c.set("model-path", o.ModelPath)
 	}
 	if o.Name != "" {
-		set("name", o.Name)
+		c.set("name", o.Name)
 	}
 	for _, item := range o.SetEnv {
-		set("set-env", item)
+		c.set("set-env", item)
 	}
 	if o.Force != "" {
-		set("force", string(o.Force))
+		c.set("force", string(o.Force))
 	}
 	if o.Host != "" {
-		set("host", o.Host)
+		c.set("host", o.Host)
 	}
 	if o.Port != 0 {
-		set("port", integerText(o.Port))
+		c.set("port", integerText(o.Port))
 	}
 	if o.NetworkInterface != "" {
-		set("network-interface", o.NetworkInterface)
+		c.set("network-interface", o.NetworkInterface)
 	}
 	if o.HeadAddress != "" {
-		set("head-address", o.HeadAddress)
+		c.set("head-address", o.HeadAddress)
 	}
 	if o.HeadPort != 0 {
-		set("head-port", integerText(o.HeadPort))
+		c.set("head-port", integerText(o.HeadPort))
 	}
-	if o.Efa != nil {
-		set("efa", integerText(*o.Efa))
+	if o.EFA != nil {
+		c.set("efa", integerText(*o.EFA))
 	}
 	if o.Resource != "" {
-		set("resource", o.Resource)
+		c.set("resource", o.Resource)
 	}
-	if o.Cpus != 0 {
-		set("cpus", integerText(o.Cpus))
+	if o.CPUs != 0 {
+		c.set("cpus", integerText(o.CPUs))
 	}
 	if o.HostMemory != 0 {
-		set("host-memory", sizeText(o.HostMemory))
+		c.set("host-memory", sizeText(o.HostMemory))
 	}
 	if o.PinMachines != "" {
-		set("pin-machines", string(o.PinMachines))
+		c.set("pin-machines", string(o.PinMachines))
 	}
 	if o.Partition != "" {
-		set("partition", o.Partition)
+		c.set("partition", o.Partition)
 	}
 	if o.Account != "" {
-		set("account", o.Account)
+		c.set("account", o.Account)
 	}
 	if o.TimeLimit != "" {
-		set("time-limit", o.TimeLimit)
+		c.set("time-limit", o.TimeLimit)
 	}
 	if o.Image != "" {
-		set("image", o.Image)
+		c.set("image", o.Image)
 	}
 	if o.HubSecret != "" {
-		set("hub-secret", o.HubSecret)
+		c.set("hub-secret", o.HubSecret)
 	}
 	for _, item := range o.Volume {
-		set("volume", item)
+		c.set("volume", item)
 	}
 	for _, item := range o.NodeSelector {
-		set("node-selector", item)
+		c.set("node-selector", item)
 	}
+	return c.setFlags(o.Flags)
 }

@@ -4,6 +4,7 @@ package accelplan
 
 // Accelerator: One device as its driver shows it. Null is unknown.
 type Accelerator struct {
+	_ [0]func()
 	// Left out inside a catalog.
 	Schema *string `json:"schema"`
 	ID     string  `json:"id"`
@@ -45,12 +46,13 @@ type Accelerator struct {
 	Source              *string `json:"source"`
 	// In hexadecimal.
 	PCIDeviceIDs []string     `json:"pci_device_ids"`
-	MIGProfiles  []MigProfile `json:"mig_profiles"`
+	MIGProfiles  []MIGProfile `json:"mig_profiles"`
 	// By platform, the preferred name first.
 	Names map[string][]string `json:"names"`
 }
 
-type MigProfile struct {
+type MIGProfile struct {
+	_             [0]func()
 	Name          string `json:"name"`
 	UsableBytes   *int64 `json:"usable_bytes"`
 	ComputeSlices int64  `json:"compute_slices"`
@@ -62,6 +64,7 @@ type MigProfile struct {
 
 // CatalogListing: A whole catalog. This is also its saved form.
 type CatalogListing struct {
+	_            [0]func()
 	Schema       string        `json:"schema"`
 	Accelerators []Accelerator `json:"accelerators"`
 	Instances    []Instance    `json:"instances"`
@@ -69,6 +72,7 @@ type CatalogListing struct {
 
 // ClusterResult: A cluster's claims and unhealthy devices. This is also the saved form.
 type ClusterResult struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	// By name.
 	Claims    []ClusterClaim  `json:"claims"`
@@ -76,11 +80,13 @@ type ClusterResult struct {
 }
 
 type ClusterClaim struct {
+	_     [0]func()
 	Name  string        `json:"name"`
 	Holds []ClusterHold `json:"holds"`
 }
 
 type ClusterHold struct {
+	_      [0]func()
 	Device ClusterDevice `json:"device"`
 	// An index among the card's MIG slices.
 	Slice *int64 `json:"slice"`
@@ -89,6 +95,7 @@ type ClusterHold struct {
 }
 
 type ClusterDevice struct {
+	_       [0]func()
 	Machine string `json:"machine"`
 	// In the machine.
 	Index int64 `json:"index"`
@@ -100,6 +107,7 @@ type ClusterDevice struct {
 
 // Instance: A machine that a provider rents. Null is unknown.
 type Instance struct {
+	_ [0]func()
 	// Left out inside a catalog.
 	Schema      *string `json:"schema"`
 	ID          string  `json:"id"`
@@ -132,7 +140,7 @@ type Instance struct {
 	// Where RDMA has a network of its own.
 	RDMABytesPerS *int64 `json:"rdma_bytes_per_s"`
 	// The most EFA interfaces that AWS attaches.
-	EfaInterfaces *int64  `json:"efa_interfaces"`
+	EFAInterfaces *int64  `json:"efa_interfaces"`
 	PriceRegion   *string `json:"price_region"`
 	PriceDate     *string `json:"price_date"`
 	Note          *string `json:"note"`
@@ -141,6 +149,7 @@ type Instance struct {
 
 // LaunchResult: A plan as processes to start, and as one target's file.
 type LaunchResult struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	// shell, slurm or kubernetes.
 	Target string `json:"target"`
@@ -155,6 +164,7 @@ type LaunchResult struct {
 
 // MeshResult: Devices on a grid with named axes. This is also the saved form.
 type MeshResult struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	Name   string `json:"name"`
 	// Of the axes. The last varies fastest.
@@ -169,6 +179,7 @@ type MeshResult struct {
 }
 
 type MeshMachine struct {
+	_    [0]func()
 	ID   int64   `json:"id"`
 	Name *string `json:"name"`
 	// Devices of two such machines have a NET link, which is not listed.
@@ -179,6 +190,7 @@ type MeshMachine struct {
 }
 
 type MeshDevice struct {
+	_  [0]func()
 	ID int64 `json:"id"`
 	// Its index in the machine.
 	LocalID              int64    `json:"local_id"`
@@ -186,11 +198,12 @@ type MeshDevice struct {
 	SinglePrecisionFlops *float64 `json:"single_precision_flops"`
 	DoublePrecisionFlops *float64 `json:"double_precision_flops"`
 	MemoryBytes          *int64   `json:"memory_bytes"`
-	ClockGhz             *float64 `json:"clock_ghz"`
+	ClockGHz             *float64 `json:"clock_ghz"`
 }
 
 // MeshLink: In one direction.
 type MeshLink struct {
+	_         [0]func()
 	Source    int64  `json:"source"`
 	Target    int64  `json:"target"`
 	Type      string `json:"type"`
@@ -200,6 +213,7 @@ type MeshLink struct {
 }
 
 type ModelResult struct {
+	_ [0]func()
 	// Left out where a model is part of another result.
 	Schema *string `json:"schema"`
 	Name   string  `json:"name"`
@@ -229,6 +243,7 @@ type ModelResult struct {
 }
 
 type ModelCache struct {
+	_ [0]func()
 	// full, sliding, chunked, latent, recurrent or cross.
 	Kind string `json:"kind"`
 	// How many layers keep such a cache.
@@ -244,6 +259,7 @@ type ModelCache struct {
 
 // PlaceResult: The best devices for a job.
 type PlaceResult struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	Placed bool   `json:"placed"`
 	// Why nothing was placed, for people.
@@ -260,6 +276,7 @@ type PlaceResult struct {
 }
 
 type PlacedMachine struct {
+	_    [0]func()
 	Name string   `json:"name"`
 	Path []string `json:"path"`
 	// Ids in the topology.
@@ -271,6 +288,7 @@ type PlacedMachine struct {
 
 // PlacedSlice: Where the job goes on a card in MIG mode.
 type PlacedSlice struct {
+	_ [0]func()
 	// Among the card's slices.
 	Index   int64   `json:"index"`
 	Profile *string `json:"profile"`
@@ -279,6 +297,7 @@ type PlacedSlice struct {
 
 // LimitingLink: The slowest link of the ring.
 type LimitingLink struct {
+	_     [0]func()
 	A     int64  `json:"a"`
 	B     int64  `json:"b"`
 	Type  string `json:"type"`
@@ -286,6 +305,7 @@ type LimitingLink struct {
 }
 
 type PlanResult struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	Fits   bool   `json:"fits"`
 	// The verdict lies within the error of the fitted lines.
@@ -327,6 +347,7 @@ type PlanResult struct {
 }
 
 type PlanReason struct {
+	_ [0]func()
 	// weights, kv_cache, memory, host_memory, mesh, context, devices or unsupported; later releases may add codes.
 	Code       string `json:"code"`
 	Message    string `json:"message"`
@@ -334,6 +355,7 @@ type PlanReason struct {
 }
 
 type Remedy struct {
+	_       [0]func()
 	Message string `json:"message"`
 	// Planning flags to use in place of the given ones.
 	Options map[string]string `json:"options"`
@@ -344,6 +366,7 @@ type Remedy struct {
 }
 
 type PlanEngine struct {
+	_       [0]func()
 	Name    string `json:"name"`
 	Title   string `json:"title"`
 	Version string `json:"version"`
@@ -354,6 +377,7 @@ type PlanEngine struct {
 }
 
 type Parallel struct {
+	_  [0]func()
 	TP int64 `json:"tp"`
 	PP int64 `json:"pp"`
 	DP int64 `json:"dp"`
@@ -364,6 +388,7 @@ type Parallel struct {
 }
 
 type Rank struct {
+	_       [0]func()
 	Machine string `json:"machine"`
 	// Of the device in its machine.
 	Index       int64   `json:"index"`
@@ -376,6 +401,7 @@ type Rank struct {
 }
 
 type Ledger struct {
+	_          [0]func()
 	TotalBytes int64 `json:"total_bytes"`
 	// The sum of the lines, and of the seven keys that group them.
 	UsedBytes        int64 `json:"used_bytes"`
@@ -395,6 +421,7 @@ type Ledger struct {
 }
 
 type LedgerLine struct {
+	_     [0]func()
 	Name  string `json:"name"`
 	Bytes int64  `json:"bytes"`
 	// exact or fitted.
@@ -403,6 +430,7 @@ type LedgerLine struct {
 }
 
 type Serving struct {
+	_       [0]func()
 	Context int64 `json:"context"`
 	// given, model (its longest), shortened (to fit with room) or assumed.
 	ContextSource string `json:"context_source"`
@@ -417,11 +445,13 @@ type Serving struct {
 }
 
 type Capacity struct {
+	_              [0]func()
 	Context        int64   `json:"context"`
 	MaxConcurrency float64 `json:"max_concurrency"`
 }
 
 type Training struct {
+	_ [0]func()
 	// full, lora or qlora.
 	Method  string `json:"method"`
 	Context int64  `json:"context"`
@@ -450,6 +480,7 @@ type Training struct {
 }
 
 type FrameworkSettings struct {
+	_ [0]func()
 	// Of a DeepSpeed or Accelerate config.
 	FileName *string `json:"file_name"`
 	FileText *string `json:"file_text"`
@@ -464,6 +495,7 @@ type FrameworkSettings struct {
 }
 
 type Speed struct {
+	_ [0]func()
 	// Serving: an estimate for one stream, at the concurrency asked.
 	DecodeTokensPerS *float64 `json:"decode_tokens_per_s"`
 	// An estimate for all those streams, or for the whole training job.
@@ -485,6 +517,7 @@ type Speed struct {
 }
 
 type Alternative struct {
+	_ [0]func()
 	// devices, room, latency or throughput.
 	Purpose string `json:"purpose"`
 	// The planning flags that give it.
@@ -498,6 +531,7 @@ type Alternative struct {
 
 // LaunchInputs: What a launch is made from. A plan that does not fit has it too.
 type LaunchInputs struct {
+	_ [0]func()
 	// In rank order; empty when the mesh has no place.
 	Machines []LaunchMachine `json:"machines"`
 	// Whether the hardware is a cluster whose machines have names of their own.
@@ -508,9 +542,9 @@ type LaunchInputs struct {
 	DevicesPerMachine int64 `json:"devices_per_machine"`
 	WorkersPerMachine int64 `json:"workers_per_machine"`
 	// The devices' share of their instance's vCPUs.
-	CpusPerMachine *int64 `json:"cpus_per_machine"`
+	CPUsPerMachine *int64 `json:"cpus_per_machine"`
 	// On each machine, when the plan takes several whole instances.
-	EfaInterfaces *int64 `json:"efa_interfaces"`
+	EFAInterfaces *int64 `json:"efa_interfaces"`
 	// Such as nvidia.com/gpu.
 	KubernetesResource *string `json:"kubernetes_resource"`
 	// A GRES with no count, such as gpu or gpu:h100.
@@ -529,12 +563,14 @@ type LaunchInputs struct {
 }
 
 type LaunchMachine struct {
+	_    [0]func()
 	Name string `json:"name"`
 	// The variables that show its planned devices, in order; empty when it takes them all as they are.
 	Visibility map[string]string `json:"visibility"`
 }
 
 type LaunchProcess struct {
+	_       [0]func()
 	Machine string            `json:"machine"`
 	Argv    []string          `json:"argv"`
 	Env     map[string]string `json:"env"`
@@ -543,11 +579,13 @@ type LaunchProcess struct {
 }
 
 type PresetsResult struct {
+	_       [0]func()
 	Schema  string   `json:"schema"`
 	Presets []Preset `json:"presets"`
 }
 
 type Preset struct {
+	_    [0]func()
 	Name string `json:"name"`
 	// The Hub id.
 	Source     string `json:"source"`
@@ -555,6 +593,7 @@ type Preset struct {
 }
 
 type RecommendResult struct {
+	_       [0]func()
 	Schema  string      `json:"schema"`
 	Model   ModelResult `json:"model"`
 	Context int64       `json:"context"`
@@ -564,6 +603,7 @@ type RecommendResult struct {
 }
 
 type Choice struct {
+	_          [0]func()
 	Instance   string   `json:"instance"`
 	Nodes      int64    `json:"nodes"`
 	Provider   *string  `json:"provider"`
@@ -578,6 +618,7 @@ type Choice struct {
 }
 
 type SkippedChoice struct {
+	_        [0]func()
 	Instance string `json:"instance"`
 	// does_not_fit, too_slow or unknown_overheads.
 	Reason string `json:"reason"`
@@ -585,6 +626,7 @@ type SkippedChoice struct {
 
 // SelectionResult: Some devices, in order, and how to show them to a child process.
 type SelectionResult struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	// Logical: they count through the visible devices.
 	IDs []int64 `json:"ids"`
@@ -603,6 +645,7 @@ type SelectionResult struct {
 
 // TensorSize: The size of a tensor. Null is unknown, as with a wildcard or a string.
 type TensorSize struct {
+	_        [0]func()
 	Schema   string `json:"schema"`
 	DataType string `json:"data_type"`
 	// In Triton's inference protocol.
@@ -621,6 +664,7 @@ type TensorSize struct {
 
 // TopologyResult: Machines, and the layouts that they share. This is also the saved form.
 type TopologyResult struct {
+	_       [0]func()
 	Schema  string           `json:"schema"`
 	Layouts []TopologyLayout `json:"layouts"`
 	// Device ids count through these in order.
@@ -632,13 +676,15 @@ type TopologyResult struct {
 
 // TopologyLayout: One kind of machine.
 type TopologyLayout struct {
+	_       [0]func()
 	Devices []TopologyDevice `json:"devices"`
-	NICs    []TopologyNic    `json:"nics"`
+	NICs    []TopologyNIC    `json:"nics"`
 	// A pair that no source records is left out.
 	Links []TopologyLink `json:"links"`
 }
 
 type TopologyDevice struct {
+	_ [0]func()
 	// GPU, NPU, TPU, HPU and so on.
 	Type string `json:"type"`
 	// The catalog's id.
@@ -656,17 +702,20 @@ type TopologyDevice struct {
 }
 
 type TopologySlice struct {
+	_           [0]func()
 	Profile     string `json:"profile"`
 	UsableBytes *int64 `json:"usable_bytes"`
 }
 
-type TopologyNic struct {
+type TopologyNIC struct {
+	_    [0]func()
 	Name string `json:"name"`
 	// A link type for each device.
 	Links []string `json:"links"`
 }
 
 type TopologyLink struct {
+	_ [0]func()
 	A int64 `json:"a"`
 	// Greater than a.
 	B int64 `json:"b"`
@@ -679,6 +728,7 @@ type TopologyLink struct {
 
 // TopologyMachine: Each list but the path has an entry for each device.
 type TopologyMachine struct {
+	_    [0]func()
 	Name string `json:"name"`
 	// An index into layouts.
 	Layout int64 `json:"layout"`
@@ -699,6 +749,7 @@ type TopologyMachine struct {
 
 // TritonReport: Triton model configurations, with their sizes and problems.
 type TritonReport struct {
+	_      [0]func()
 	Schema string `json:"schema"`
 	// No model has a problem that is an error.
 	Valid bool `json:"valid"`
@@ -709,6 +760,7 @@ type TritonReport struct {
 }
 
 type TritonModel struct {
+	_            [0]func()
 	Name         string         `json:"name"`
 	File         string         `json:"file"`
 	Valid        bool           `json:"valid"`
@@ -729,6 +781,7 @@ type TritonModel struct {
 }
 
 type TritonTensor struct {
+	_    [0]func()
 	Name string `json:"name"`
 	// The enum's name, or its number where it has none.
 	DataType      string  `json:"data_type"`
@@ -741,6 +794,7 @@ type TritonTensor struct {
 }
 
 type TritonInstanceGroup struct {
+	_    [0]func()
 	Name string `json:"name"`
 	// KIND_AUTO is resolved when the GPUs are known.
 	Kind string `json:"kind"`
@@ -752,6 +806,7 @@ type TritonInstanceGroup struct {
 }
 
 type TritonStep struct {
+	_         [0]func()
 	ModelName string `json:"model_name"`
 	// Null outside a repository.
 	Found *bool `json:"found"`
@@ -759,6 +814,7 @@ type TritonStep struct {
 }
 
 type TritonProblem struct {
+	_    [0]func()
 	Code string `json:"code"`
 	// Triton would refuse the model. Otherwise this is a warning.
 	IsError bool   `json:"is_error"`

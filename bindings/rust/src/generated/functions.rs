@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::{fmt, ptr};
 
-use super::{records::*, sys};
+use super::{options::*, records::*, sys};
 use crate::call::{array, lent, owned, Text, Texts};
 use crate::json::decode;
-use crate::options::{Configured, Options};
+use crate::settings::Configured;
 use crate::{Error, Result};
 
 /// The loaded library's ABI version. A program that loads it at run time checks this first.
@@ -145,30 +145,7 @@ pub fn describe_tensor(r#type: DataType, dims: &[i64], batch: Option<i64>) -> Re
     decode(&tensor_to_json(r#type, dims, batch)?)
 }
 
-/// What Cluster::place() gives.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ClusterPlaceInfo {
-    pub ids: Vec<i64>,
-    /// `None` when unknown.
-    pub limiting_position: Option<i64>,
-    /// `None` when unknown.
-    pub bottleneck_bytes_per_s: Option<i64>,
-    pub optimal: bool,
-}
-
-/// What Mesh::device() gives.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct MeshDeviceInfo<'a> {
-    pub local_id: i64,
-    pub machine_id: i64,
-    /// The number of `type_name`, or DeviceType::UNKNOWN.
-    pub r#type: DeviceType,
-    pub type_name: &'a str,
-}
-
-/// What Mesh::device_capability() gives.
+/// The answer of Mesh::device_capability().
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MeshDeviceCapabilityInfo {
@@ -182,7 +159,18 @@ pub struct MeshDeviceCapabilityInfo {
     pub clock_ghz: Option<f64>,
 }
 
-/// What Mesh::link() gives.
+/// The answer of Mesh::device().
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MeshDeviceInfo<'a> {
+    pub local_id: i64,
+    pub machine_id: i64,
+    /// The number of `type_name`, or DeviceType::UNKNOWN.
+    pub r#type: DeviceType,
+    pub type_name: &'a str,
+}
+
+/// The answer of Mesh::link().
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MeshLinkInfo<'a> {
@@ -195,22 +183,19 @@ pub struct MeshLinkInfo<'a> {
     pub latency: Option<i64>,
 }
 
-/// What Topology::place() gives.
+/// The answer of Cluster::place() and Topology::place().
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct TopologyPlaceInfo {
-    /// In ring order.
+pub struct Placement {
     pub ids: Vec<i64>,
-    /// The slowest link runs from the device at this position of the ring to the next. `None` when unknown, as for
-    /// one device.
+    /// `None` when unknown.
     pub limiting_position: Option<i64>,
-    /// That link's speed. `None` when unknown.
+    /// `None` when unknown.
     pub bottleneck_bytes_per_s: Option<i64>,
-    /// Whether the answer is proven.
     pub optimal: bool,
 }
 
-/// What Selection::variable() gives.
+/// The answer of Selection::variable().
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SelectionVariableInfo<'a> {
@@ -218,7 +203,7 @@ pub struct SelectionVariableInfo<'a> {
     pub value: &'a str,
 }
 
-/// What Topology::link() gives.
+/// The answer of Topology::link().
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TopologyLinkInfo {
@@ -227,6 +212,80 @@ pub struct TopologyLinkInfo {
     pub lanes: Option<i64>,
     /// In one direction, modelled unless the source gives it. `None` when unknown.
     pub bytes_per_s: Option<i64>,
+}
+
+/// The optional inputs of Cluster::claim() and Cluster::place().
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct ClaimOptions {
+    per_machine: Option<i64>,
+    memory_bytes: Option<i64>,
+    shared: bool,
+    required_ids: Vec<i64>,
+}
+
+impl ClaimOptions {
+    /// None of them.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many devices each machine gives.
+    pub fn per_machine(mut self, value: i64) -> Self {
+        self.per_machine = Some(value);
+        self
+    }
+
+    /// What each device must have free.
+    pub fn memory_bytes(mut self, value: i64) -> Self {
+        self.memory_bytes = Some(value);
+        self
+    }
+
+    /// Whether devices that others hold bytes on will do. It needs `memory_bytes`.
+    pub fn shared(mut self, value: bool) -> Self {
+        self.shared = value;
+        self
+    }
+
+    pub fn required_ids(mut self, value: &[i64]) -> Self {
+        self.required_ids = value.to_vec();
+        self
+    }
+}
+
+/// The optional inputs of Topology::place().
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct PlaceOptions {
+    per_machine: Option<i64>,
+    memory_bytes: Option<i64>,
+    required_ids: Vec<i64>,
+}
+
+impl PlaceOptions {
+    /// None of them.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many devices each machine gives.
+    pub fn per_machine(mut self, value: i64) -> Self {
+        self.per_machine = Some(value);
+        self
+    }
+
+    /// What each device must have free.
+    pub fn memory_bytes(mut self, value: i64) -> Self {
+        self.memory_bytes = Some(value);
+        self
+    }
+
+    /// Those of the free devices that the answer must include.
+    pub fn required_ids(mut self, value: &[i64]) -> Self {
+        self.required_ids = value.to_vec();
+        self
+    }
 }
 
 /// The outcome of a call. Later releases may add values.
@@ -1165,20 +1224,7 @@ impl Cluster {
     }
 
     /// As Topology::place(), over the cluster's free devices. It claims nothing.
-    ///
-    /// `per_machine`: How many devices each machine gives, or `None` for any number.
-    ///
-    /// `memory_bytes`: What each device must have free, or `None`.
-    ///
-    /// `shared`: Whether devices that others hold bytes on will do. It needs `memory_bytes`.
-    pub fn place(
-        &self,
-        count: i64,
-        per_machine: Option<i64>,
-        memory_bytes: Option<i64>,
-        shared: bool,
-        required_ids: &[i64],
-    ) -> Result<ClusterPlaceInfo> {
+    pub fn place(&self, count: i64, options: &ClaimOptions) -> Result<Placement> {
         let mut out_limiting_position = 0;
         let mut out_bottleneck_bytes_per_s = 0;
         let mut out_optimal = 0;
@@ -1187,11 +1233,11 @@ impl Cluster {
                 sys::accelplan_cluster_place(
                     self.0,
                     count,
-                    per_machine.unwrap_or(-1),
-                    memory_bytes.unwrap_or(-1),
-                    shared.into(),
-                    required_ids.as_ptr(),
-                    required_ids.len() as i64,
+                    options.per_machine.unwrap_or(-1),
+                    options.memory_bytes.unwrap_or(-1),
+                    options.shared.into(),
+                    options.required_ids.as_ptr(),
+                    options.required_ids.len() as i64,
                     items,
                     capacity,
                     length,
@@ -1202,7 +1248,7 @@ impl Cluster {
                 )
             })
         })?;
-        Ok(ClusterPlaceInfo {
+        Ok(Placement {
             ids: out_ids,
             limiting_position: (out_limiting_position != -1).then_some(out_limiting_position),
             bottleneck_bytes_per_s: (out_bottleneck_bytes_per_s != -1).then_some(out_bottleneck_bytes_per_s),
@@ -1212,19 +1258,7 @@ impl Cluster {
 
     /// Places a job as Cluster::place() does, and claims the devices: whole or, when `shared`, `memory_bytes` of
     /// each. Of a card in MIG mode it takes the smallest slice that will do. Fails with reason "duplicate_claim".
-    ///
-    /// `per_machine`: How many devices each machine gives, or `None` for any number.
-    ///
-    /// `memory_bytes`: What each device must have free, or `None`.
-    pub fn claim(
-        &self,
-        name: &str,
-        count: i64,
-        per_machine: Option<i64>,
-        memory_bytes: Option<i64>,
-        shared: bool,
-        required_ids: &[i64],
-    ) -> Result<bool> {
+    pub fn claim(&self, name: &str, count: i64, options: &ClaimOptions) -> Result<bool> {
         let name = Text::new(Some(name))?;
         let mut out_claimed = 0;
         Error::check(|error| unsafe {
@@ -1232,11 +1266,11 @@ impl Cluster {
                 self.0,
                 name.as_ptr(),
                 count,
-                per_machine.unwrap_or(-1),
-                memory_bytes.unwrap_or(-1),
-                shared.into(),
-                required_ids.as_ptr(),
-                required_ids.len() as i64,
+                options.per_machine.unwrap_or(-1),
+                options.memory_bytes.unwrap_or(-1),
+                options.shared.into(),
+                options.required_ids.as_ptr(),
+                options.required_ids.len() as i64,
                 &mut out_claimed,
                 error,
             )
@@ -1352,32 +1386,7 @@ unsafe impl Send for Launch {}
 unsafe impl Sync for Launch {}
 
 impl Launch {
-    /// Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is set, and
-    /// with "planned_argument" for an engine's argument that would change memory.
-    ///
-    /// `target`: "shell", "slurm" or "kubernetes".
-    ///
-    /// `arguments`: What each training worker runs, such as "train.py" and its flags; or more flags for the engine.
-    pub fn new(plan: &Plan, target: &str, arguments: &[&str], options: &Options) -> Result<Launch> {
-        let target = Text::new(Some(target))?;
-        let arguments = Texts::new(arguments)?;
-        let options = Configured::new(options)?;
-        let mut out_launch = ptr::null_mut();
-        Error::check(|error| unsafe {
-            sys::accelplan_launch_create(
-                plan.0,
-                target.as_ptr(),
-                arguments.pointers.as_ptr(),
-                arguments.pointers.len() as i64,
-                options.as_ptr(),
-                &mut out_launch,
-                error,
-            )
-        })?;
-        Ok(Launch(out_launch))
-    }
-
-    /// As Launch::new(), from what Plan::to_json() gave.
+    /// As Plan::launch(), from what Plan::to_json() gave.
     ///
     /// `label`: What messages call the input.
     pub fn from_buffer(
@@ -1385,13 +1394,13 @@ impl Launch {
         label: Option<&str>,
         target: &str,
         arguments: &[&str],
-        options: &Options,
+        options: &LaunchOptions,
     ) -> Result<Launch> {
         let data = data.as_ref();
         let label = Text::new(label)?;
         let target = Text::new(Some(target))?;
         let arguments = Texts::new(arguments)?;
-        let options = Configured::new(options)?;
+        let options = Configured::new(&options.0)?;
         let mut out_launch = ptr::null_mut();
         Error::check(|error| unsafe {
             sys::accelplan_launch_from_buffer(
@@ -1410,11 +1419,16 @@ impl Launch {
     }
 
     /// As Launch::from_buffer(), from a file.
-    pub fn from_path(path: impl AsRef<Path>, target: &str, arguments: &[&str], options: &Options) -> Result<Launch> {
+    pub fn from_path(
+        path: impl AsRef<Path>,
+        target: &str,
+        arguments: &[&str],
+        options: &LaunchOptions,
+    ) -> Result<Launch> {
         let path = Text::path(Some(path))?;
         let target = Text::new(Some(target))?;
         let arguments = Texts::new(arguments)?;
-        let options = Configured::new(options)?;
+        let options = Configured::new(&options.0)?;
         let mut out_launch = ptr::null_mut();
         Error::check(|error| unsafe {
             sys::accelplan_launch_from_path(
@@ -2279,13 +2293,38 @@ unsafe impl Send for Plan {}
 unsafe impl Sync for Plan {}
 
 impl Plan {
+    /// Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is set, and
+    /// with "planned_argument" for an engine's argument that would change memory.
+    ///
+    /// `target`: "shell", "slurm" or "kubernetes".
+    ///
+    /// `arguments`: What each training worker runs, such as "train.py" and its flags; or more flags for the engine.
+    pub fn launch(&self, target: &str, arguments: &[&str], options: &LaunchOptions) -> Result<Launch> {
+        let target = Text::new(Some(target))?;
+        let arguments = Texts::new(arguments)?;
+        let options = Configured::new(&options.0)?;
+        let mut out_launch = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_launch_create(
+                self.0,
+                target.as_ptr(),
+                arguments.pointers.as_ptr(),
+                arguments.pointers.len() as i64,
+                options.as_ptr(),
+                &mut out_launch,
+                error,
+            )
+        })?;
+        Ok(Launch(out_launch))
+    }
+
     /// Plans serving a model on a topology, or training it when the option "train" is set.
     ///
     /// "Does not fit" is a plan with reasons, not an error.
     ///
     /// The inputs are only read, may be shared between threads, and may be freed afterwards.
     pub fn new(model: &Model, topology: &Topology, options: &Options) -> Result<Plan> {
-        let options = Configured::new(options)?;
+        let options = Configured::new(&options.0)?;
         let mut out_plan = ptr::null_mut();
         Error::check(|error| unsafe {
             sys::accelplan_plan_create(model.0, topology.0, options.as_ptr(), &mut out_plan, error)
@@ -2295,7 +2334,7 @@ impl Plan {
 
     /// Plans a model on what a cluster has free now. It claims nothing: see Cluster::claim_plan().
     pub fn from_cluster(model: &Model, cluster: &Cluster, options: &Options) -> Result<Plan> {
-        let options = Configured::new(options)?;
+        let options = Configured::new(&options.0)?;
         let mut out_plan = ptr::null_mut();
         Error::check(|error| unsafe {
             sys::accelplan_plan_from_cluster(model.0, cluster.0, options.as_ptr(), &mut out_plan, error)
@@ -2437,7 +2476,7 @@ impl Recommendation {
     ///
     /// `catalog`: `None` for the built-in one.
     pub fn new(model: &Model, catalog: Option<&Catalog>, options: &Options) -> Result<Recommendation> {
-        let options = Configured::new(options)?;
+        let options = Configured::new(&options.0)?;
         let mut out_recommendation = ptr::null_mut();
         Error::check(|error| unsafe {
             sys::accelplan_recommendation_create(
@@ -2779,21 +2818,8 @@ impl Topology {
 
     /// Chooses `count` of the free devices. To place often across many machines, use a cluster.
     ///
-    /// `per_machine`: How many devices each machine gives, or `None` for any number.
-    ///
-    /// `memory_bytes`: What each device must have free, or `None`.
-    ///
     /// `free_ids`: Taken at your word, whatever the topology shows.
-    ///
-    /// `required_ids`: Those of the free devices that the answer must include.
-    pub fn place(
-        &self,
-        count: i64,
-        per_machine: Option<i64>,
-        memory_bytes: Option<i64>,
-        free_ids: &[i64],
-        required_ids: &[i64],
-    ) -> Result<TopologyPlaceInfo> {
+    pub fn place(&self, count: i64, free_ids: &[i64], options: &PlaceOptions) -> Result<Placement> {
         let mut out_limiting_position = 0;
         let mut out_bottleneck_bytes_per_s = 0;
         let mut out_optimal = 0;
@@ -2802,12 +2828,12 @@ impl Topology {
                 sys::accelplan_topology_place(
                     self.0,
                     count,
-                    per_machine.unwrap_or(-1),
-                    memory_bytes.unwrap_or(-1),
+                    options.per_machine.unwrap_or(-1),
+                    options.memory_bytes.unwrap_or(-1),
                     free_ids.as_ptr(),
                     free_ids.len() as i64,
-                    required_ids.as_ptr(),
-                    required_ids.len() as i64,
+                    options.required_ids.as_ptr(),
+                    options.required_ids.len() as i64,
                     items,
                     capacity,
                     length,
@@ -2818,7 +2844,7 @@ impl Topology {
                 )
             })
         })?;
-        Ok(TopologyPlaceInfo {
+        Ok(Placement {
             ids: out_ids,
             limiting_position: (out_limiting_position != -1).then_some(out_limiting_position),
             bottleneck_bytes_per_s: (out_bottleneck_bytes_per_s != -1).then_some(out_bottleneck_bytes_per_s),
