@@ -24,11 +24,7 @@ int run_plan(const Arguments &arguments) {
   const auto plan = create(accelplan_plan_free, accelplan_plan_create, model.get(), topology.get(), options.get());
   const std::string json = string_from(accelplan_plan_to_json, plan.get());
   if (const auto path = arguments.text("html")) write_plan_page(*path, json, topology.get());
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    print_plan(Json::parse(json));
-  }
+  print_result(arguments, json, print_plan);
   return accelplan_plan_fits(plan.get()) != 0 ? kYes : kNo;
 }
 

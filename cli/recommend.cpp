@@ -115,11 +115,7 @@ int run_recommend(const Arguments &arguments) {
       create(accelplan_recommendation_free, accelplan_recommendation_create, model.get(), catalog.get(), options.get());
   const std::string json = string_from(accelplan_recommendation_to_json, result.get());
   if (const auto path = arguments.text("html")) write_recommendation_page(*path, json, catalog.get());
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-  } else {
-    print_recommendation(Json::parse(json), arguments.is_on("all"));
-  }
+  print_result(arguments, json, [&](const Json &answer) { print_recommendation(answer, arguments.is_on("all")); });
   return accelplan_recommendation_count(result.get()) > 0 ? kYes : kNo;
 }
 

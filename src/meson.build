@@ -16,7 +16,7 @@ foreach folder : folders
     implicit_include_directories: false,
     dependencies: [json_dep, fmt_dep, yaml_dep, xml_dep, system_deps],
     gnu_symbol_visibility: 'inlineshidden',
-    override_options: folder in ['options', 'catalog', 'topology', 'triton', 'launch'] ? lightly_optimized : [],
+    override_options: folder in ['catalog', 'topology', 'triton', 'launch'] ? lightly_optimized : [],
   )
 endforeach
 

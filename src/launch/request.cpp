@@ -123,12 +123,7 @@ LaunchTarget parse_launch_target(std::string_view name) {
 std::string LaunchRequest::job_name() const {
   if (options.name) return *options.name;
   std::string name = to_lower(split(plan.model_name, '/').back());
-  std::ranges::replace_if(
-      name,
-      [](char c) {
-        return !has_only_alphanumerics_and("", {&c, 1});
-      },
-      ' ');
+  std::ranges::replace_if(name, [](char c) { return !has_only_alphanumerics_and("", {&c, 1}); }, ' ');
   if (trim(name).empty() || is_digit(trim(name).front())) name.insert(0, "model ");
   name = join(split_words(std::string_view(name).substr(0, kLongestDefaultName)), "-");
   if (name.empty()) name = "model";

@@ -68,7 +68,7 @@ void assign(const OptionSpec & /*spec*/, std::string_view text, std::vector<std:
 }
 
 template <typename Choice>
-requires std::is_enum_v<Choice>
+  requires std::is_enum_v<Choice>
 void assign(const OptionSpec &spec, std::string_view text, std::optional<Choice> &value) {
   const auto found = std::ranges::find_if(spec.choices, [&](auto choice) { return equal_ignoring_case(choice, text); });
   if (found == spec.choices.end()) {

@@ -87,6 +87,21 @@ std::vector<int64_t> spread_mesh(const Topology &topology, std::vector<Host> &ho
   return ranks;
 }
 
+// A mesh on every device of like machines leaves nothing to choose but the order inside one of them.
+std::vector<int64_t> cover_topology(const Topology &topology, std::span<const int64_t> all,
+                                    std::span<const int64_t> axes) {
+  const int64_t machines = std::ssize(topology.machines()), each = topology.first_device(1);
+  std::vector<int64_t> order(each);
+  if (!arrange_on(topology, {0, all.first(each)}, axes, order)) return {};
+  const NetworkTree &tree = NetworkTree::of(topology);
+  std::vector<int64_t> ranks(all.size());
+  for (int64_t machine = 0; machine < machines; ++machine) {
+    const int64_t place = tree.node_of(machine) - (tree.size() - machines);
+    std::ranges::transform(order, ranks.begin() + place * each, [&](int64_t index) { return machine * each + index; });
+  }
+  return ranks;
+}
+
 bool groups_stay_in_islands(const Topology &topology, std::span<const int64_t> ranks, int64_t group_size) {
   for (size_t start = 0; start < ranks.size(); start += group_size) {
     if (!joins_cards_directly(slowest_link(topology, ranks.subspan(start, group_size)))) return false;
@@ -130,6 +145,8 @@ std::vector<int64_t> place_mesh(const Topology &topology, std::span<const int64_
   if (total < 1 || total > std::ssize(candidates)) return {};
   const int64_t machine = topology.machine_of(candidates.front());
   if (candidates.back() >= topology.first_device(machine + 1)) {
+    if (total == topology.device_count() && topology.layouts().size() == 1)
+      return cover_topology(topology, candidates, axes);
     return place_mesh_on_hosts(topology, hosts_of(topology, candidates), axes, total);
   }
   std::vector<int64_t> ranks(candidates.begin(), candidates.begin() + total);

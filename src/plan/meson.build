@@ -4,8 +4,8 @@ sources = files(
   'describe.cpp',
   'hardware.cpp',
   'plan.cpp',
+  'pools.cpp',
   'recommend.cpp',
   'remedy_finder.cpp',
-  'sharding.cpp',
   'stage_ledger.cpp',
 )

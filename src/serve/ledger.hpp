@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "plan/plan.hpp"
-#include "plan/sharding.hpp"
 #include "serve/cache.hpp"
+#include "serve/sharding.hpp"
 
 namespace accelplan {
 

@@ -6,6 +6,7 @@ sources = files(
   'plan.cpp',
   'remedies.cpp',
   'search.cpp',
+  'sharding.cpp',
   'speed.cpp',
   'stages.cpp',
 )

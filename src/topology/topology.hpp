@@ -34,6 +34,7 @@ struct DevicePart {
   std::optional<int32_t> slice;
 };
 
+class DevicePools;
 class Mesh;
 class NetworkTree;
 
@@ -87,6 +88,8 @@ class Topology {
 
   // Filled by place/network_tree.hpp.
   const BuiltOnce<NetworkTree> &network() const { return network_; }
+  // Filled by plan/pools.hpp.
+  const BuiltOnce<DevicePools> &pools() const { return pools_; }
 
  private:
   struct UuidEntry {
@@ -107,6 +110,7 @@ class Topology {
   std::vector<int64_t> first_devices_;
   std::vector<UuidEntry> by_uuid_;
   BuiltOnce<NetworkTree> network_;
+  BuiltOnce<DevicePools> pools_;
 };
 
 // The name of a machine that its source does not name.

@@ -43,7 +43,8 @@ void TrainingPlan::add_warnings(std::vector<std::string> &warnings) const {
     warnings.push_back(
         format("offloading keeps {} in each machine's memory, whose size is unknown", format_gib(host_bytes())));
   }
-  if (choice.machines > 1 && !network_rate(topology(), choice.placement.devices) && !request.model->is_only_a_size()) {
+  if (choice.machines > 1 && !network_rate(instances_holding(topology(), choice.placement.devices)) &&
+      !request.model->is_only_a_size()) {
     warnings.push_back(format("the network is unknown, so the step time and the layout assume {:.0f} Gb/s a machine",
                               placed_links().network_bytes_per_s() * 8 / 1e9));
   }

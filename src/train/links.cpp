@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "plan/hardware.hpp"
-
 namespace accelplan {
 namespace {
 
@@ -12,19 +10,6 @@ namespace {
 constexpr double kAssumedBytesPerDevice = 25e9, kAssumedBytesPerMachine = 12.5e9;
 
 }  // namespace
-
-std::optional<double> network_rate(const Topology &topology, std::span<const int64_t> devices) {
-  std::optional<double> slowest;
-  for (const Instance *instance : instances_holding(topology, devices)) {
-    if (instance == nullptr) return std::nullopt;
-    const auto rate = instance->rdma_bytes_per_s                ? instance->rdma_bytes_per_s
-                      : instance->sustained_network_bytes_per_s ? instance->sustained_network_bytes_per_s
-                                                                : instance->network_bytes_per_s;
-    if (!rate || *rate <= 0) return std::nullopt;
-    slowest = std::min(slowest.value_or(HUGE_VAL), static_cast<double>(*rate));
-  }
-  return slowest;
-}
 
 MeshLinks::MeshLinks(const Topology &topology, std::vector<int64_t> local, std::optional<double> network_bytes_per_s)
     : topology_(&topology), local_(std::move(local)) {

@@ -9,9 +9,6 @@
 
 namespace accelplan {
 
-// The slowest network of the machines that hold these devices, in bytes a second for one machine. Empty when unknown.
-std::optional<double> network_rate(const Topology &topology, std::span<const int64_t> devices);
-
 // The links under a placed mesh. Every machine is taken to be wired like the first.
 class MeshLinks {
  public:

@@ -206,7 +206,7 @@ MeshLinks TrainingPlan::placed_links() const {
   const std::vector<int64_t> &devices = choice.placement.devices;
   return {topology(),
           {devices.begin(), devices.begin() + std::ssize(devices) / choice.machines},
-          network_rate(topology(), devices)};
+          network_rate(instances_holding(topology(), devices))};
 }
 
 std::optional<Speed> TrainingPlan::speed() const {

@@ -34,15 +34,6 @@ DevicePool fullest_machine(const Topology &topology, const DevicePool &pool) {
   return {.ids = {first, first + wanted}, .workers = pool.workers};
 }
 
-std::optional<int64_t> least_host_memory(const Topology &topology, std::span<const int64_t> devices) {
-  std::optional<int64_t> least;
-  for (const Instance *instance : instances_holding(topology, devices)) {
-    if (instance != nullptr && instance->host_memory_bytes)
-      least = std::min(least.value_or(INT64_MAX), *instance->host_memory_bytes);
-  }
-  return least;
-}
-
 class PoolSearch {
  public:
   PoolSearch(const TrainingJob &job, const Options &options, const Hardware &hardware, const DevicePool &pool,
@@ -53,8 +44,6 @@ class PoolSearch {
         pool_(pool),
         least_(least),
         machine_(fullest_machine(*hardware.topology, pool)),
-        network_(network_rate(*hardware.topology, pool.ids)),
-        host_total_(least_host_memory(*hardware.topology, pool.ids)),
         free_bytes_(pool.weakest.free_bytes() - options.reserve.value_or(0)),
         choices_(job_, options),
         memory_(job),
@@ -140,9 +129,8 @@ class PoolSearch {
   std::optional<Contender> measure(const TrainingLayout &layout) {
     const TrainingMemory::Peak peak = memory_.peak(layout, pool_.weakest);
     Contender contender{.layout = layout, .machines = machines_, .slack = free_bytes_ - peak.bytes};
-    if (host_total_ && peak.host_bytes > *host_total_ / machine_ranks_) {
-      contender.slack = std::min(contender.slack, *host_total_ / machine_ranks_ - peak.host_bytes);
-    }
+    const int64_t host_slack = pool_.host_memory_bytes.value_or(INT64_MAX) / machine_ranks_ - peak.host_bytes;
+    if (host_slack < 0) contender.slack = std::min(contender.slack, host_slack);
     if (contender.slack < 0) return contender;
     MeshLinks *links = links_for(layout.tp);
     if (links == nullptr) return std::nullopt;
@@ -159,7 +147,7 @@ class PoolSearch {
     if (is_new) {
       const int64_t axes[] = {group, machine_ranks_ / group};
       std::vector<int64_t> local = place_ranks(hardware_, machine_, axes, 1).devices;
-      if (!local.empty()) entry->second.emplace(*hardware_.topology, std::move(local), network_);
+      if (!local.empty()) entry->second.emplace(*hardware_.topology, std::move(local), pool_.network_bytes_per_s);
     }
     return entry->second ? &*entry->second : nullptr;
   }
@@ -170,12 +158,16 @@ class PoolSearch {
     RankPlacement placement = place_ranks(hardware_, pool_, axes, contender.machines);
     if (placement.devices.empty()) return std::nullopt;
     // To keep tp inside its islands, placing may have taken more machines than the fewest.
-    const int64_t machines = std::ssize(instances_holding(*placement.topology, placement.devices));
+    const Topology &topology = *placement.topology;
+    const int64_t first = topology.machine_of(placement.devices.front());
+    const auto others =
+        std::ranges::find_if(placement.devices, [&](int64_t id) { return topology.machine_of(id) != first; });
+    const int64_t machines = layout.ranks() / (others - placement.devices.begin());
     return LayoutChoice{{std::move(placement), pool_.weakest.accelerator, pool_.slice, machines},
                         job_,
                         layout,
                         pool_.weakest,
-                        host_total_};
+                        pool_.host_memory_bytes};
   }
 
   TrainingJob job_;
@@ -184,8 +176,6 @@ class PoolSearch {
   const DevicePool &pool_;
   Fit least_;
   DevicePool machine_;
-  std::optional<double> network_;
-  std::optional<int64_t> host_total_;
   int64_t free_bytes_;
   LayoutChoices choices_;
   TrainingMemory memory_;

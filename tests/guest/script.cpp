@@ -137,7 +137,8 @@ std::string Run::attempt(const Call &call, const heap::Watcher *watcher) {
       json += is_given ? "true" : json_text(word.pointer);
     } else if (argument.kind == Kind::error && is_given) {
       const auto text = [&](const char *getter) { return json_text(library_.call(getter, &word).pointer); };
-      if (library_.call("accelplan_error_status", &word).integer != result.integer) give_up(call.name + ": two statuses");
+      if (library_.call("accelplan_error_status", &word).integer != result.integer)
+        give_up(call.name + ": two statuses");
       json += '[' + text("accelplan_error_reason") + ',' + text("accelplan_error_message") + ']';
       library_.call("accelplan_error_free", &word);
     } else if (argument.kind == Kind::integers) {

@@ -1,4 +1,4 @@
-#include "plan/sharding.hpp"
+#include "serve/sharding.hpp"
 
 #include <algorithm>
 
