@@ -41,12 +41,6 @@ std::string shell_command(const Process &process) {
   return join(words, " ");
 }
 
-void write_named_texts(JsonWriter &json, const NamedTexts &texts) {
-  json.object([&] {
-    for (const auto &[name, value] : texts) json.field(name, value);
-  });
-}
-
 void write_process(JsonWriter &json, const Process &process) {
   json.object([&] {
     json.field("machine", process.machine).field("argv", process.argv);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json_writer.hpp"
-#include "engine/profile.hpp"
+#include "plan/describe.hpp"
 
 namespace accelplan {
 
@@ -23,7 +23,6 @@ std::string shell_word(std::string_view text);
 std::string shell_command(const Process &process);
 
 void write_process(JsonWriter &json, const Process &process);
-void write_named_texts(JsonWriter &json, const NamedTexts &texts);
 
 bool is_variable_name(std::string_view name);
 bool is_visibility_variable(std::string_view name);
