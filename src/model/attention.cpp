@@ -68,6 +68,7 @@ void add_attention(PartWriter &writer) {
   writer.block.kv_heads = heads.keys;
   writer.block.head_dim = heads.key_dim;
   if (!writer.flag("rotary")) return;
+  if (writer.depth == 0 && names[0] == names[2]) writer.assembly.model.forward.keeps_fused_qkv = true;
   add_rotary_table(writer.assembly, writer.scope,
                    {.head_dim = heads.key_dim,
                     .width = writer.optional_size("rotary_width"),

@@ -124,6 +124,15 @@ void add_properties(Model &model, Scope &scope) {
   }
 }
 
+void read_forward_code(ForwardCode &code, Scope &text) {
+  if (const Value kept = text.find("activation_keeps"); kept.kind != Value::Kind::none) {
+    code.activation_keeps = kept.size(0, text.architecture().where);
+  }
+  code.norms_in_float32 = bool(text.find("norms_in_float32"));
+  code.drops_out = bool(text.find("drops_out"));
+  code.caps_logits = bool(text.find("final_logit_softcapping"));
+}
+
 Model assemble(Evaluation &evaluation, Node config, std::optional<Node> quant_config) {
   const Node model_type = config["model_type"];
   if (!model_type) model_type.fail_expected("the name of an architecture, such as \"llama\"");
@@ -155,6 +164,7 @@ Model assemble(Evaluation &evaluation, Node config, std::optional<Node> quant_co
   model.input = tensors_outside_layers(assembly, text, decoder.input);
   model.output = tensors_outside_layers(assembly, text, decoder.output);
   model.towers = tensors_outside_layers(assembly, whole, architecture.towers);
+  read_forward_code(model.forward, text);
   add_properties(model, whole);
   if (&text != &whole) add_properties(model, text);
   quantize(model, whole, text, quant_config);

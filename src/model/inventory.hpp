@@ -57,6 +57,12 @@ struct Cache {
   bool operator==(const Cache &) const = default;
 };
 
+struct Norm {
+  int64_t width = 0;
+  bool is_layer_norm = false;
+  bool operator==(const Norm &) const = default;
+};
+
 // One kind of decoder layer.
 struct Block {
   std::vector<TensorGroup> tensors;
@@ -66,12 +72,22 @@ struct Block {
   int64_t mlp_width = 0;  // dense, or the shared experts' together
   int64_t experts = 0, experts_per_token = 0, expert_width = 0;
   std::vector<int64_t> mixer_heads;  // head and group counts of a recurrent layer, which tp must divide
+  std::vector<Norm> norms;           // empty where they have no weights, or are not known
   bool operator==(const Block &) const = default;
 };
 
 // A table of rotary positions, which an engine builds on every rank.
 struct RotaryTable {
   int64_t positions = 0, width = 0;
+};
+
+// What a model's code keeps for the backward pass that its tensors do not show.
+struct ForwardCode {
+  int64_t activation_keeps = 1;   // tensors that the MLP's activation function keeps, beside its result
+  bool norms_in_float32 = false;  // a norm applies its weight before it rounds
+  bool drops_out = false;         // after attention and the MLP
+  bool caps_logits = false;
+  bool keeps_fused_qkv = false;  // the values are a view of one projection, which outlives rotating the rest
 };
 
 struct Model {
@@ -96,6 +112,7 @@ struct Model {
   bool tied_embedding = false;      // the embedding is also the head
   std::vector<Block> blocks;
   std::vector<uint16_t> layers;  // each decoder layer's index in `blocks`
+  ForwardCode forward;
 
   bool generates = true;  // false for an encoder alone
   bool supports_pipeline = true;

@@ -46,11 +46,14 @@ void add_head(PartWriter &writer) {
 }
 
 void add_rms_norm(PartWriter &writer) {
-  writer.add("", Role::other, split_of(writer), writer.size("width", "hidden_size"));
+  const int64_t width = writer.size("width", "hidden_size");
+  writer.add("", Role::other, split_of(writer), width);
+  writer.block.norms.push_back({width});
 }
 
 void add_layer_norm(PartWriter &writer) {
   add_rms_norm(writer);
+  writer.block.norms.back().is_layer_norm = true;
   if (writer.flag("bias", "True"))
     writer.add("bias", Role::other, split_of(writer), writer.size("width", "hidden_size"));
 }
