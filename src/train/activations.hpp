@@ -7,12 +7,37 @@
 // What a decoder layer keeps for the backward pass. docs/training-memory.md gives the formulas.
 namespace accelplan {
 
-// Bytes for each token, on one rank.
-struct LayerActivations {
-  double kept = 0;     // from the forward pass to the backward pass
-  double working = 0;  // the most that the layer's own backward pass holds, with what it kept and recomputes
+// A layer as its activations see it, on one rank after tp and ep.
+struct LayerShape {
+  // Elements for each token.
+  double rms_norms = 0, layer_norms = 0;  // of the residual stream, which only sequence parallelism splits
+  double inner_norms = 0;                 // of heads and latents
+  double branches = 0;                    // that read the stream: attention, a mixer, an MLP
+  double queries = 0, keys = 0;           // the values are as wide as the keys
+  double attention_extra = 0;             // gates and latents
+  double mixer = 0, mixer_state = 0;
+  double mlp = 0, experts = 0;    // inner widths; the second of all the experts that a token visits
+  double routed = 0, scores = 0;  // the copies of a token that go to experts, and the router's outputs
+  double projection_inputs = 0;   // summed over the projections outside the routed experts
+  bool is_gated = false;
+
+  // Elements of the weights.
+  double projections = 0, expert_matrices = 0;
+  double mlp_matrices = 0, down_matrices = 0;  // with the routed experts'
 };
 
-LayerActivations layer_activations(const TrainingJob &job, const TrainingLayout &layout, const Block &block);
+LayerShape layer_shape(const TrainingJob &job, const TrainingLayout &layout, const Block &block);
+
+// Bytes for each token, on one rank.
+struct LayerActivations {
+  double kept = 0;  // from the forward pass to the backward pass
+  // All that the layer holds, gradients of activations included, as its backward pass goes through:
+  double at_mlp = 0, at_attention = 0, at_input = 0;
+};
+
+LayerActivations layer_activations(const TrainingJob &job, const TrainingLayout &layout, const LayerShape &shape);
+
+// Bytes for each token that the final norm keeps, with the head's input.
+double final_norm_bytes(const TrainingJob &job, const TrainingLayout &layout);
 
 }  // namespace accelplan

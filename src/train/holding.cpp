@@ -7,7 +7,7 @@
 namespace accelplan {
 namespace {
 
-// transformers fuses a layer's experts into plain parameters, and both bitsandbytes and peft look for linear modules.
+// transformers fuses a layer's experts into plain parameters, and bitsandbytes replaces only linear modules.
 bool is_linear_module(const TensorGroup &tensor) { return tensor.is_linear && tensor.role != Role::expert; }
 
 // FSDP deals out each matrix by rows and pads the last rank's; the others cut one flat buffer.
@@ -18,7 +18,20 @@ int64_t sharded_elements(const TrainingJob &job, const RankTensor &tensor, bool 
   return ceil_div(checked_mul(tensor.outputs, tensor.inputs, tensor.count), shard);
 }
 
-Holding hold_tensor(const TrainingJob &job, const TensorGroup &tensor, const RankTensor &part, bool in_layer,
+// What peft's "all-linear" adapts: every projection of a layer, and its router.
+int64_t adapter_elements(const TrainingJob &job, const TensorGroup &tensor, const RankTensor &part, const Block &block,
+                         int64_t shard) {
+  const bool is_router = tensor.role == Role::router && tensor.inputs > 1;
+  if (!tensor.is_linear && !is_router) return 0;
+  const bool is_routed = tensor.role == Role::expert;
+  // A fused gate and up projection gets one adapter of twice the rank.
+  const bool is_fused = is_routed && job.framework != Framework::megatron && tensor.count == 2 * block.experts;
+  const int64_t rank = job.lora_rank;
+  return checked_add(sharded_elements(job, {rank, part.inputs, part.count}, is_routed, shard),
+                     sharded_elements(job, {part.outputs, is_fused ? 2 * rank : rank, part.count}, is_routed, shard));
+}
+
+Holding hold_tensor(const TrainingJob &job, const TensorGroup &tensor, const RankTensor &part, const Block *block,
                     int64_t shard) {
   Holding held;
   if (tensor.is_buffer) {
@@ -36,11 +49,8 @@ Holding hold_tensor(const TrainingJob &job, const TensorGroup &tensor, const Ran
           ? ceil_div(checked_mul(part.count, stored_bytes(stored, part.outputs, part.inputs, compute_bytes(job))),
                      shard)
           : checked_mul(held.parameters, compute_bytes(job));
-  if (in_layer && has_adapter(job, tensor)) {
-    held.trained = checked_add(sharded_elements(job, {job.lora_rank, part.inputs, part.count}, false, shard),
-                               sharded_elements(job, {part.outputs, job.lora_rank, part.count}, false, shard));
-    held.parameters = checked_add(held.parameters, held.trained);
-  }
+  if (block != nullptr) held.trained = adapter_elements(job, tensor, part, *block, shard);
+  held.parameters = checked_add(held.parameters, held.trained);
   return held;
 }
 
@@ -72,17 +82,12 @@ RankTensor split_tensor(const TrainingLayout &layout, const TensorGroup &tensor,
   return part;
 }
 
-bool has_adapter(const TrainingJob &job, const TensorGroup &tensor) {
-  return job.method != TrainMethod::full && is_linear_module(tensor);
-}
-
 WeightFormat training_format(const TrainingJob &job, const TensorGroup &tensor) {
   if (job.method == TrainMethod::full) return {};
-  // The floating-point formats have no backward pass, so such a checkpoint is expanded as it loads.
+  // transformers has no backward pass for these formats, and Megatron none for any, so they are expanded.
   const auto family = tensor.format.family;
-  if (family == Quant::nf4 || family == Quant::awq || family == Quant::gptq || family == Quant::int8) {
-    return tensor.format;
-  }
+  const bool is_expanded = family == Quant::mxfp4 || family == Quant::nvfp4 || family == Quant::fp8;
+  if (family && !is_expanded && job.framework != Framework::megatron) return tensor.format;
   if (job.method == TrainMethod::qlora && is_linear_module(tensor)) return quantized_format(Quant::nf4, tensor.role);
   return {};
 }
@@ -94,7 +99,7 @@ Holding hold_tensors(const TrainingJob &job, const TrainingLayout &layout, std::
     const bool is_routed = tensor.role == Role::expert && block != nullptr;
     // Ranks that hold different experts cannot share a copy.
     const int64_t ranks = is_routed ? std::max<int64_t>(1, shard / layout.ep) : shard;
-    Holding held = hold_tensor(job, tensor, split_tensor(layout, tensor, block), block != nullptr, ranks);
+    Holding held = hold_tensor(job, tensor, split_tensor(layout, tensor, block), block, ranks);
     if (is_routed) {
       held.expert_parameters = held.parameters;
       held.trained_experts = held.trained;

@@ -26,9 +26,11 @@ struct RankTensor {
 };
 RankTensor split_tensor(const TrainingLayout &layout, const TensorGroup &tensor, const Block *block);
 
-bool has_adapter(const TrainingJob &job, const TensorGroup &tensor);
 // How a tensor is stored while it is trained or adapted, which may not be as the checkpoint stores it.
 WeightFormat training_format(const TrainingJob &job, const TensorGroup &tensor);
+
+// Transient sizes are doubles, which an absurd batch cannot overflow.
+constexpr double real(int64_t count) { return static_cast<double>(count); }
 
 // Of the numbers that the passes compute in.
 constexpr int64_t compute_bytes(const TrainingJob &job) { return job.precision == Precision::fp32 ? 4 : 2; }

@@ -6,7 +6,7 @@
 // The moments of a training step at which memory may peak.
 namespace accelplan {
 
-// What is live beside the resident state. Doubles, which an absurd batch cannot overflow.
+// What is live beside the resident state.
 struct Moment {
   double saved = 0, logits = 0, working = 0, gathered = 0;
   double absent_gradients = 0;  // of the resident state, which the backward pass has yet to make

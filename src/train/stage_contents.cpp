@@ -1,6 +1,7 @@
 #include "train/stage_contents.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/checked.hpp"
 #include "train/rules.hpp"
@@ -37,13 +38,29 @@ Holding hold_ends(const TrainingJob &job, const TrainingLayout &layout, const St
   return ends;
 }
 
+void find_neighbours(StageContents &stage) {
+  const StageContents::Layers *largest = nullptr;
+  Holding second;
+  for (const StageContents::Layers &kind : stage.kinds) {
+    if (kind.each.parameters > stage.largest_layer.parameters) {
+      second = std::exchange(stage.largest_layer, kind.each);
+      largest = &kind;
+    } else if (kind.each.parameters > second.parameters) {
+      second = kind.each;
+    }
+  }
+  for (StageContents::Layers &kind : stage.kinds) {
+    kind.neighbour = &kind == largest && kind.count == 1 ? second : stage.largest_layer;
+  }
+}
+
 }  // namespace
 
 std::vector<StageContents> stage_contents(const TrainingJob &job, const TrainingLayout &layout) {
   const Model &model = *job.model;
   std::vector<StageContents::Layers> kinds;
   for (const Block &block : model.blocks)
-    kinds.push_back({&block, 0, hold_tensors(job, layout, block.tensors, &block, 1)});
+    kinds.push_back({&block, 0, hold_tensors(job, layout, block.tensors, &block, 1), layer_shape(job, layout, block)});
   const Holding embedding = hold_role(job, layout, model.input, Role::embedding, 1);
 
   std::vector<StageContents> stages(static_cast<size_t>(layout.pp));
@@ -67,6 +84,7 @@ std::vector<StageContents> stage_contents(const TrainingJob &job, const Training
       if (kind.block->experts > 0) stage.expert_layers += kind.count;
       kind.count = 0;
     }
+    find_neighbours(stage);
   }
   return stages;
 }

@@ -14,13 +14,16 @@ struct StageContents {
     const Block *block = nullptr;
     int64_t count = 0;
     Holding each;
+    LayerShape shape;
+    Holding neighbour;  // the largest of the stage's other layers
     bool operator==(const Layers &other) const { return block == other.block && count == other.count; }
   };
   std::vector<Layers> kinds;  // in the order of the model's blocks
   bool is_first = false, is_last = false;
   int64_t layers = 0, expert_layers = 0;
-  Holding whole;            // layers and ends
-  Holding ends;             // embeddings, towers, the final norm and the head
+  Holding whole;  // layers and ends
+  Holding ends;   // embeddings, towers, the final norm and the head
+  Holding largest_layer;
   Holding head, embedding;  // one matrix, where they are tied
 };
 

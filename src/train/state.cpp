@@ -28,19 +28,19 @@ ResidentState resident_state(const TrainingJob &job, const TrainingLayout &layou
   state.gradients = checked_mul(layout.zero >= 2 ? shard.trained : whole.trained, widths.gradient);
   state.optimizer = checked_mul(updated, widths.optimizer);
 
-  const bool moves_weights = job.offloads_parameters && is_sharded;
-  if (moves_weights) state.host = std::exchange(state.weights, 0);
   // FSDP has one switch for all three.
-  if (!job.offloads_optimizer && !(moves_weights && job.framework == Framework::fsdp)) return state;
+  const bool moves_all =
+      job.framework == Framework::fsdp && is_sharded && (job.offloads_parameters || job.offloads_optimizer);
+  const bool moves_weights = moves_all || (job.offloads_parameters && is_sharded);
+  if (moves_weights) state.host = std::exchange(state.weights, 0);
+  if (!job.offloads_optimizer && !moves_all) return state;
 
   // The host takes the step, so it needs the gradients, and weights to update.
   const int64_t exact = is_mixed(job) ? 4 : widths.weight;
   const bool has_weights = moves_weights || (is_mixed(job) && job.framework != Framework::fsdp);
   state.host =
       checked_add(state.host, std::exchange(state.optimizer, 0), checked_mul(updated, exact, has_weights ? 1 : 2));
-  if (job.framework == Framework::fsdp ? moves_weights : job.framework == Framework::deepspeed && layout.zero >= 2) {
-    state.gradients = 0;
-  }
+  if (moves_all || (job.framework == Framework::deepspeed && layout.zero >= 2)) state.gradients = 0;
   return state;
 }
 

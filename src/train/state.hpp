@@ -21,8 +21,10 @@ ResidentState resident_state(const TrainingJob &job, const TrainingLayout &layou
                              const Holding &shard);
 
 // FSDP's stage 2 shards the weights too, and differs from 3 in keeping them gathered between the passes.
-constexpr bool shards_weights(const TrainingJob &job, const TrainingLayout &layout) {
-  return layout.zero >= (job.framework == Framework::fsdp ? 2 : 3);
+inline bool shards_weights(const TrainingJob &job, const TrainingLayout &layout) {
+  if (job.framework != Framework::fsdp) return layout.zero == 3;
+  // One replica runs without FSDP, unless it is to offload.
+  return layout.zero >= 2 && (layout.replicas() > 1 || job.offloads_optimizer || job.offloads_parameters);
 }
 
 constexpr bool is_mixed(const TrainingJob &job) {
@@ -30,7 +32,7 @@ constexpr bool is_mixed(const TrainingJob &job) {
 }
 
 // Without FSDP's 16-bit copies, PyTorch mixes precisions by casting at each operation.
-constexpr bool uses_autocast(const TrainingJob &job, const TrainingLayout &layout) {
+inline bool uses_autocast(const TrainingJob &job, const TrainingLayout &layout) {
   return job.framework == Framework::fsdp && is_mixed(job) && !shards_weights(job, layout);
 }
 

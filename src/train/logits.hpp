@@ -1,0 +1,15 @@
+#pragma once
+
+#include "train/job.hpp"
+
+namespace accelplan {
+
+// Bytes for each token that the logits and the loss hold on one rank of the last stage.
+struct LogitBytes {
+  double forward = 0, backward = 0;  // at the worst of the loss's two passes
+  double gradient = 0;               // what the head's backward pass is given
+};
+
+LogitBytes logit_bytes(const TrainingJob &job, const TrainingLayout &layout);
+
+}  // namespace accelplan
