@@ -57,7 +57,7 @@ class TrainingMemory {
   std::vector<Holding> shards_;
 };
 
-// What the ledger takes for granted about this job, for a plan's "assumes".
+// What the ledger leaves out for this job, for a plan's "assumes".
 std::vector<std::string> memory_assumptions(const TrainingJob &job, const TrainingLayout &layout);
 
 }  // namespace accelplan

@@ -40,13 +40,14 @@ class StepWalk {
     }
     const double in_flight = real(std::min(layout.pp - index, layout.micro_batches));
     if (job.offloads_activations) step_.host = in_flight * std::exchange(saved_, 0);
-    other_batches_ = (in_flight - 1) * (saved_ + (always_gathered_ > 0 || !recomputes_ ? lingering_ : 0));
+    other_batches_ = (in_flight - 1) * (saved_ + lingering_);
     // Towers, learned positions and the final norm.
     Holding rest = stage.ends;
     rest.add(stage.embedding, -1);
     if (!is_tied_) rest.add(stage.head, -1);
     always_gathered_ += copies_.gathered(rest);
     rest_trained_ = real(rest.trained);
+    if (!is_tied_) lingering_embedding_ = copies_.stays_gathered(stage.embedding);
   }
 
   StepMemory walk(const Holding &shard) {
@@ -101,9 +102,9 @@ class StepWalk {
     const double lingers = lingering_ - lingering(kind);
     const double own = copies_.gathered(kind.each), neighbour = copies_.gathered(kind.neighbour);
     // A tied matrix is the first unit to be gathered and the last to be reduced.
-    const double tied = is_tied_ ? copies_.gathered(stage_.head) : 0;
+    const double embedding = is_tied_ ? copies_.gathered(stage_.head) : lingering_embedding_;
     // The layer is copied out of its collective's buffer before the last layer's buffer is freed.
-    consider(saved, 0, 0, lingers + tied + own * (2 + 1 / real(layout_.shard)) + neighbour, real(stage_.whole.trained));
+    consider(saved, 0, 0, lingers + embedding + own * (2 + 1 / real(layout_.shard)) + neighbour, real(stage_.whole.trained));
 
     const double working = backward_bytes(kind, activations) - kept;
     const double head = copies_.unreduced(stage_.head);
@@ -117,7 +118,7 @@ class StepWalk {
       const Holding &next = done < last ? kind.neighbour : stage_.embedding;
       const double prefetched = done == last && is_tied_ ? 0 : copies_.gathered(next) - copies_.stays_gathered(next);
       const double reducing = done > 0 ? copies_.unreduced(kind.neighbour) : is_tied_ ? 0 : head;
-      consider(saved * ahead + kept, 0, working + tied_gradient, lingers * ahead + tied + own + prefetched + reducing,
+      consider(saved * ahead + kept, 0, working + tied_gradient, lingers * ahead + embedding + own + prefetched + reducing,
                untouched + others * ahead);
     }
   }
@@ -126,7 +127,7 @@ class StepWalk {
     const LogitBytes logits = stage_.head.parameters > 0 ? logit_bytes(job_, layout_) : LogitBytes{};
     const double saved = saved_ + final_norm_bytes(job_, layout_) * tokens_, all = real(stage_.whole.trained);
     const double head = copies_.gathered(stage_.head), trained = real(stage_.head.trained);
-    const double held = lingering_ + head + copies_.cast(trained);
+    const double held = lingering_ + lingering_embedding_ + head + copies_.cast(trained);
     const Holding &layer = stage_.largest_layer;
     consider(saved_, 0, 0, held + (is_tied_ ? 0 : head) + copies_.gathered(layer), all);
     // Autocast forgets its copies only when the forward pass ends.
@@ -167,7 +168,7 @@ class StepWalk {
   double always_gathered_;
   double gradient_ = 0;  // the resident bytes that a parameter lacks until the backward pass reaches it
   double saved_ = 0, lingering_ = 0, casts_ = 0;  // of one micro-batch, over all layers
-  double other_batches_ = 0, rest_trained_ = 0;
+  double other_batches_ = 0, rest_trained_ = 0, lingering_embedding_ = 0;
   LayerActivations first_activations_;  // most stages have one kind of layer
   StepMemory step_;
 };

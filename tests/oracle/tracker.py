@@ -29,6 +29,7 @@ from torch.utils.checkpoint import CheckpointPolicy, create_selective_checkpoint
 from transformers.initialization import no_init_weights
 
 PRESETS = Path(__file__).resolve().parents[2] / "data/presets"
+RESIDENT = ("weights", "gradients", "optimizer")
 FLASH = torch.ops.aten._scaled_dot_product_flash_attention.default
 
 transformers.logging.set_verbosity_error()
@@ -75,8 +76,10 @@ class Case:
         return [f"--{name}={value}" for name, value in flags.items() if value or name == "zero"]
 
 
-def flash_attention(module, query, key, value, attention_mask, scaling=None, **_):
+def flash_attention(module, query, key, value, attention_mask, scaling=None, s_aux=None, **_):
     """The CUDA kernel's own operator, whose shapes and saved tensors PyTorch knows without a GPU. It takes no mask."""
+    if s_aux is not None:  # sinks cost the kernel nothing, but they do get a gradient
+        key = key + s_aux[0]
     width = value.shape[-1]
     if width < query.shape[-1]:  # the kernel has one head size, so transformers pads latent attention's values
         value = torch.nn.functional.pad(value, (0, query.shape[-1] - width))
@@ -192,6 +195,12 @@ def bytes_of(tensors):
     return sum(local(tensor).nbytes for tensor in tensors)
 
 
+def saved_buffers(model):
+    """Those that a checkpoint holds, unlike the rotary frequencies."""
+    for module in model.modules():
+        yield from (b for name, b in module.named_buffers(recurse=False) if name not in module._non_persistent_buffers_set)
+
+
 def measure(case, tracker_type=StepTracker):
     """Bytes on rank 0, in a step that starts with the optimizer's state and no gradients."""
     with torch.device("meta"):
@@ -213,8 +222,15 @@ def measure(case, tracker_type=StepTracker):
                     loss = model(input_ids=tokens, labels=tokens, use_cache=False).loss
                 loss.backward()
         return {
-            "weights": bytes_of(model.parameters()),
+            "weights": bytes_of(model.parameters()) + bytes_of(saved_buffers(model)),
             "gradients": bytes_of(parameter.grad for parameter in trained if parameter.grad is not None),
             "optimizer": bytes_of(moments),
             "peak": tracker.peak,
         }
+
+
+def planned(plan):
+    """A plan's figures, under the names that `measure` gives."""
+    memory = plan["memory"]
+    figures = {name: memory[f"{name}_bytes"] for name in RESIDENT}
+    return {**figures, "peak": memory["used_bytes"] - memory["runtime_bytes"] - memory["allocator_slack_bytes"]}
