@@ -104,7 +104,8 @@ class StepWalk {
     // A tied matrix is the first unit to be gathered and the last to be reduced.
     const double embedding = is_tied_ ? copies_.gathered(stage_.head) : lingering_embedding_;
     // The layer is copied out of its collective's buffer before the last layer's buffer is freed.
-    consider(saved, 0, 0, lingers + embedding + own * (2 + 1 / real(layout_.shard)) + neighbour, real(stage_.whole.trained));
+    consider(saved, 0, 0, lingers + embedding + own * (2 + 1 / real(layout_.shard)) + neighbour,
+             real(stage_.whole.trained));
 
     const double working = backward_bytes(kind, activations) - kept;
     const double head = copies_.unreduced(stage_.head);
@@ -118,8 +119,8 @@ class StepWalk {
       const Holding &next = done < last ? kind.neighbour : stage_.embedding;
       const double prefetched = done == last && is_tied_ ? 0 : copies_.gathered(next) - copies_.stays_gathered(next);
       const double reducing = done > 0 ? copies_.unreduced(kind.neighbour) : is_tied_ ? 0 : head;
-      consider(saved * ahead + kept, 0, working + tied_gradient, lingers * ahead + embedding + own + prefetched + reducing,
-               untouched + others * ahead);
+      consider(saved * ahead + kept, 0, working + tied_gradient,
+               lingers * ahead + embedding + own + prefetched + reducing, untouched + others * ahead);
     }
   }
 
