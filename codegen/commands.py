@@ -9,13 +9,13 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Flag:
-    name: str  # "--on", or "MODEL" for a positional argument
-    value: str  # "HARDWARE"; "" for a switch or a positional argument
+    name: str  # "--on"; or for a positional argument, "MODEL" or "--"
+    value: str  # "HARDWARE"; "" for a switch
     help: str
 
     @property
     def is_positional(self) -> bool:
-        return not self.name.startswith("--")
+        return re.match(r"--\w", self.name) is None
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,9 @@ def zsh(commands: list[Command], values: Values) -> str:
     lines += [f"    {quote(f'{command.name}:{command.summary}')}" for command in commands]
     lines += ["  )", "  _describe command names", "  return", "fi", "shift words", "((CURRENT--))", "case $words[1] in"]
     for command in commands:
-        flags = [*(flag for flag in command.flags if flag.is_positional), *named_flags(command)]
+        # An argument with nothing to offer would keep zsh from completing a flag in its place.
+        positional = [flag for flag in command.flags if flag.is_positional and values.of(command, flag) != Offer()]
+        flags = [*positional, *named_flags(command)]
         arguments = [quote(zsh_argument(flag, values.of(command, flag))) for flag in flags]
         lines.append(" \\\n    ".join([f"  {command.name}) _arguments -S", *arguments]) + " ;;")
     return "\n".join([*lines, "esac", ""])

@@ -13,9 +13,8 @@ def roff(text: str) -> str:
 
 
 def heading(flag: Flag) -> str:
-    if flag.is_positional:
-        return rf"\fI{roff(flag.name)}\fR"
-    return rf"\fB{roff(flag.name)}\fR" + (rf" \fI{roff(flag.value)}\fR" if flag.value else "")
+    name = rf"\f{'I' if flag.is_positional else 'B'}{roff(flag.name)}\fR"
+    return name + (rf" \fI{roff(flag.value)}\fR" if flag.value else "")
 
 
 def section(command: Command, described: dict[Flag, str]) -> list[str]:
