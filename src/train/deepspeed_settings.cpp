@@ -25,7 +25,12 @@ std::string deepspeed_config(const TrainingJob &job, const TrainingLayout &layou
   file.set(kZero, "stage", layout.zero);
   if (job.offloads_optimizer) file.set(kZero, "offload_optimizer", kOnHost);
   if (job.offloads_parameters) file.set(kZero, "offload_param", kOnHost);
-  if (layout.tp > 1 && layout.pp == 1) file.set("tensor_parallel", "autotp_size", layout.tp);
+  if (layout.tp > 1 && layout.pp == 1) {
+    file.set("tensor_parallel", "autotp_size", layout.tp);
+    // Or every rank keeps all the logits, and the whole embedding.
+    file.set("tensor_parallel", "vocab_parallel_lm_head", true);
+    if (!job.model->tied_embedding) file.set("tensor_parallel", "vocab_parallel_embedding", true);
+  }
   if (layout.ep > 1) {
     file.set("expert_parallel", "enabled", true);
     file.set("expert_parallel", "autoep_size", layout.ep);
@@ -38,8 +43,11 @@ void note_deepspeed_duties(SettingsWriter &out) {
   const TrainingLayout &layout = out.layout;
   out.note(
       "Pass the file to deepspeed.initialize(); Accelerate finds it unasked. Trainer needs "
-      "--per_device_train_batch_size {} --gradient_accumulation_steps {} too.",
-      layout.micro_batch, layout.micro_batches);
+      "--per_device_train_batch_size {} --gradient_accumulation_steps {}{} too.",
+      layout.micro_batch, layout.micro_batches,
+      job.precision == Precision::fp32         ? ""
+      : job.precision == Precision::fp16_mixed ? " --fp16"
+                                               : " --bf16");
   if (layout.recompute == Recompute::full) out.note("Recompute every layer (Trainer: --gradient_checkpointing).");
   if (job.offloads_activations) {
     out.note("Run the forward pass under torch.autograd.graph.save_on_cpu(pin_memory=True).");
@@ -58,6 +66,7 @@ void note_deepspeed_duties(SettingsWriter &out) {
   if (layout.cp > 1) {
     out.note("Register UlyssesSPAttentionHF with sequence_parallel_size={}, and pass its mpu to DeepSpeed.", layout.cp);
   }
+  if (layout.ep > 1) out.note("Add an \"optimizer\" to the file and pass none, so that DeepSpeed groups the experts.");
   if (layout.ep > 1 && !starts_with_any(job.model->architecture, profile_of(job).expert_architectures)) {
     out.note("DeepSpeed has no preset for these experts: describe them under \"expert_parallel\".");
   }

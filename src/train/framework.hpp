@@ -28,7 +28,7 @@ struct FrameworkProfile {
   bool sequence_parallel = false, hybrid_sharding = false, tp_exceeds_kv_heads = false, spare_layers_first = false;
   bool context_splits_heads = false, context_splits_recurrence = false, context_shards_weights = false;
   std::vector<std::pair<TrainingAxis, TrainingAxis>> exclusive_axes;
-  std::vector<std::string> expert_architectures;  // starts of those whose experts a setting deals out; empty for all
+  std::vector<std::string> expert_architectures;  // starts of those that DeepSpeed has a preset for
   NamedTexts architectures;                       // Megatron's flags for what an inventory does not tell
 };
 

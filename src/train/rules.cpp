@@ -214,9 +214,7 @@ bool proposes_axis(const TrainingJob &job, TrainingAxis axis) {
   if (job.framework == Framework::fsdp) return axis != TrainingAxis::cp || attends_to_whole_context(job);
   // DeepSpeed replaces the modules that it splits, and knows neither adapters nor 4-bit layers.
   if (job.framework == Framework::deepspeed && job.method != TrainMethod::full) return false;
-  const auto &known = profile.expert_architectures;
-  return axis != TrainingAxis::ep ||
-         (routes_to_experts(model) && (known.empty() || starts_with_any(model.architecture, known)));
+  return axis != TrainingAxis::ep || routes_to_experts(model);
 }
 
 bool proposes_sequence_parallel(const TrainingJob &job) { return profile_of(job).sequence_parallel; }

@@ -15,7 +15,7 @@ MODEL = ModelConfig(
     vocab_size=128256,
     max_seq_len=131072,
     num_key_value_heads=8,
-    ffn_embed_dim=53248,
+    ffn_embed_dim=3 * 16384,  # it takes only multiples of the hidden size, and the real one is 3.25
     model_type="llama",
 )
 GPU, DTYPE = get_gpu_config_by_name("h100-sxm-80gb"), get_dtype_config_by_name("w16a16e16")

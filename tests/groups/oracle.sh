@@ -3,4 +3,6 @@
 # PyTorch is large, so it has an environment of its own.
 python_environment .tools/oracle scripts/needs/oracle.pip
 PATH=$PWD/.tools/oracle/bin:$PATH
-pytest_step "oracles" tests/oracle
+pytest_step "oracles" tests/oracle --ignore tests/oracle/test_frameworks.py
+# Importing DeepSpeed and Megatron changes PyTorch for the rest of a process.
+pytest_step "training frameworks" tests/oracle/test_frameworks.py
