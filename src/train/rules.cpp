@@ -202,9 +202,10 @@ bool accepts_layout(const TrainingJob &job, const TrainingLayout &layout, std::s
   if (job.framework == Framework::deepspeed && layout.zero == 3 && layout.ep > 1 && layout.cp > 1) {
     return refuse_layout(why, "DeepSpeed does not combine ep with cp at ZeRO stage 3");
   }
-  return accepts_stage(job, layout, why) && accepts_sharding(job, layout, why) &&
-         accepts_axes_together(job, layout, why) &&
-         (job.framework != Framework::megatron || megatron_accepts(job, layout, why));
+  // The stage comes last: a search chooses it, so any other rule says more about why a pinned layout fails.
+  return accepts_axes_together(job, layout, why) &&
+         (job.framework != Framework::megatron || megatron_accepts(job, layout, why)) &&
+         accepts_sharding(job, layout, why) && accepts_stage(job, layout, why);
 }
 
 bool proposes_axis(const TrainingJob &job, TrainingAxis axis) {

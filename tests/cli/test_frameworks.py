@@ -12,7 +12,7 @@ def train(cli, engine, flags, model="qwen3-0.6b", on="8xH100"):
 
 def settings(cli, *arguments, **options):
     plan = train(cli, *arguments, **options)
-    assert plan["fits"], plan["reason"]
+    assert plan["fits"], plan["reasons"]
     return plan["training"]["settings"]
 
 
@@ -49,15 +49,15 @@ def after(words, flag):
 )
 def test_a_refused_layout_names_its_rule(cli, engine, model, flags, cause):
     plan = train(cli, engine, flags, model)
-    assert (plan["fits"], plan["reason"]["code"]) == (False, "mesh")
-    assert cause in plan["reason"]["message"]
+    assert (plan["fits"], plan["reasons"][0]["code"]) == (False, "mesh")
+    assert cause in plan["reasons"][0]["message"]
 
 
 @pytest.mark.parametrize(
     ("engine", "on", "flags", "cause"),
     [
         ("fsdp", "8xV100", "--precision=bf16-mixed", "no bfloat16"),
-        ("fsdp", "8xA100", "--precision=fp8-mixed", "no FP8"),
+        ("fsdp", "8xA100_SXM", "--precision=fp8-mixed", "no FP8"),
         ("fsdp", "trn1.32xlarge", "--train=qlora", "bitsandbytes"),
         ("deepspeed", "trn1.32xlarge", "", "does not run on Trainium"),
         ("megatron", "8xH100", "--train=qlora", "no QLoRA"),
@@ -67,8 +67,8 @@ def test_a_refused_layout_names_its_rule(cli, engine, model, flags, cause):
 )
 def test_a_job_that_no_layout_runs(cli, engine, on, flags, cause):
     plan = train(cli, engine, flags, on=on)
-    assert (plan["fits"], plan["reason"]["code"]) == (False, "unsupported")
-    assert cause in plan["reason"]["message"]
+    assert (plan["fits"], plan["reasons"][0]["code"]) == (False, "unsupported")
+    assert cause in plan["reasons"][0]["message"]
 
 
 def test_a_version_must_be_one(cli):

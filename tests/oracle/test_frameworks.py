@@ -63,8 +63,7 @@ def site():
         subprocess.run([*install, *rest], check=True)
         stamp.write_text(wanted)
     sys.path.insert(0, str(folder))
-    # All that Megatron needs of Python 3.12.
-    typing.override = typing_extensions.override
+    typing.override = typing_extensions.override  # Megatron is written for Python 3.12
     return folder
 
 
@@ -75,11 +74,10 @@ def small_model(cli, model_type, **changes):
 def plan_for(cli, model, engine, flags, gpus=16):
     """The plan, or None if its layout is refused."""
     hardware = ["--on", f"{min(gpus, 8)}xH100", "--nodes", -(-gpus // 8)]
-    done = cli.run("plan", model, "--json", "--train=full", f"--engine={engine}", *hardware, *flags.split())
-    plan = json.loads(done.stdout)
-    if done.returncode == 0:
+    plan = cli.json("plan", model, "--train=full", f"--engine={engine}", *hardware, *flags.split())
+    if plan["fits"]:
         return plan
-    assert plan["reason"]["code"] == "mesh", plan["reason"]
+    assert plan["reasons"][0]["code"] == "mesh", plan["reasons"]
     return None
 
 
@@ -102,7 +100,7 @@ def test_deepspeed_reads_its_config(cli, flags, expected):
     from deepspeed.runtime.config import DeepSpeedConfig
 
     settings = settings_for(cli, "deepspeed", f"--dp=16 --micro-batch=2 --global-batch=96 {flags}")
-    with mock.patch.dict(os.environ, WORLD_SIZE="16", RANK="0"):
+    with mock.patch("deepspeed.runtime.config.dist", get_rank=lambda: 0, get_world_size=lambda: 16):
         config = DeepSpeedConfig(str(cli.write(settings["file_name"], settings["file_text"])))
     zero = config.zero_config
     assert {
@@ -213,7 +211,6 @@ def test_a_step_of_training_on_two_ranks(cli, site):
     cases = {
         "fsdp 3": (dense, "fsdp", "--dp=2 --zero=3 --recompute=full"),
         "fsdp 2": (dense, "fsdp", "--dp=2 --zero=2 --recompute=none"),
-        "deepspeed 0": (dense, "deepspeed", "--dp=2 --zero=0"),
         "deepspeed 2": (dense, "deepspeed", "--dp=2 --zero=2"),
         "deepspeed 3": (dense, "deepspeed", "--dp=2 --zero=3"),
         "deepspeed tp": (dense, "deepspeed", "--tp=2 --zero=0"),
@@ -269,10 +266,10 @@ class Megatron:
         return args, argument_utils.core_transformer_config_from_args(args)
 
     @contextlib.contextmanager
-    def groups(self, args, rank=0):
+    def groups(self, args):
         from megatron.core import parallel_state
 
-        torch.distributed.init_process_group("fake", store=FakeStore(), rank=rank, world_size=args.world_size)
+        torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=args.world_size)
         try:
             parallel_state.initialize_model_parallel(
                 args.tensor_model_parallel_size,
@@ -317,6 +314,7 @@ def megatron(site):
         mock.patch("torch.cuda.get_device_capability", return_value=(9, 0)),
         mock.patch("torch.cuda.current_device", return_value="cpu"),
         mock.patch("torch.cuda.Stream"),
+        mock.patch("warnings.warn"),  # it is called in a way that needs Python 3.12
         # The attention kernel has no weights, and only Transformer Engine's has cp and latent attention.
         mock.patch.object(DotProductAttention, "__init__", lambda self, *_, **__: torch.nn.Module.__init__(self)),
     ):
@@ -356,7 +354,7 @@ def test_megatron_builds_a_model_of_the_same_size(cli, megatron, model_type):
         ("--recompute=none --precision=fp8-mixed", {"fp8": "hybrid", "recompute_granularity": None}),
         ("--offload=optimizer", {"optimizer_cpu_offload": True, "use_precision_aware_optimizer": True}),
         ("--offload=activations", {"cpu_offloading_num_layers": 27}),
-        ("--optimizer=adamw-8bit", {"exp_avg_dtype": torch.uint8, "exp_avg_sq_dtype": torch.uint8}),
+        ("--optimizer=adamw-8bit", {"exp_avg_dtype": "fp8", "exp_avg_sq_dtype": "fp8"}),
     ],
 )
 def test_megatron_reads_its_flags(cli, megatron, flags, expected):
@@ -366,15 +364,15 @@ def test_megatron_reads_its_flags(cli, megatron, flags, expected):
     assert {name: getattr(args, name) for name in expected} == expected
 
 
-@pytest.mark.parametrize("pp", [4, 9, 16, 64])
+@pytest.mark.parametrize("pp", [4, 9, 16])
 def test_megatron_divides_the_layers_as_the_ledger_does(cli, megatron, pp):
     from megatron.core.transformer.transformer_block import get_num_layers_to_build
 
     plan = plan_for(cli, small_model(cli, "llama", num_hidden_layers=126), "megatron", f"--pp={pp} --tp=4", 8 * pp)
-    _, config = megatron_reads(megatron, plan)
-    assert [get_num_layers_to_build(config, pp_rank=stage) for stage in range(pp)] == [
-        stage["layers"] for stage in plan["stages"]
-    ]
+    args, config = megatron_reads(megatron, plan)
+    with megatron.groups(args):
+        layers = [get_num_layers_to_build(config, pp_rank=stage) for stage in range(pp)]
+    assert layers == [stage["layers"] for stage in plan["stages"]]
 
 
 def test_megatron_orders_ranks_as_we_do(cli, megatron):

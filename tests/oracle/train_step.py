@@ -31,7 +31,7 @@ def train(job):
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.from_pretrained(job["config"]))
     model, optimizer = accelerator.prepare(model, torch.optim.AdamW(model.parameters(), lr=1e-2))
-    tokens = torch.randint(64, (job["micro_batch"], job["context"]))
+    tokens = torch.randint(64, (job["micro_batch"], job["context"]), generator=torch.Generator().manual_seed(0))
     losses = []
     for _ in range(job["micro_batches"] + 1):
         with accelerator.accumulate(model):
