@@ -54,6 +54,7 @@ void lay_over(Node row, FrameworkProfile &profile) {
   lay_over(row["parameter_offload_stage"], profile.parameter_offload_stage);
   lay_over(row["pure_bf16_stage"], profile.pure_bf16_stage);
   lay_over(row["pipeline_most_stage"], profile.pipeline_most_stage);
+  lay_over(row["port_most_stage"], profile.port_most_stage);
   lay_over(row["sequence_parallel"], profile.sequence_parallel);
   lay_over(row["hybrid_sharding"], profile.hybrid_sharding);
   lay_over(row["tp_exceeds_kv_heads"], profile.tp_exceeds_kv_heads);

@@ -24,7 +24,7 @@ struct FrameworkProfile {
 
   // The lowest ZeRO stage that has each.
   int64_t optimizer_offload_stage = 0, parameter_offload_stage = 0, pure_bf16_stage = 0;
-  int64_t pipeline_most_stage = 3;
+  int64_t pipeline_most_stage = 3, port_most_stage = 3;
   bool sequence_parallel = false, hybrid_sharding = false, tp_exceeds_kv_heads = false, spare_layers_first = false;
   bool context_splits_heads = false, context_splits_recurrence = false, context_shards_weights = false;
   std::vector<std::pair<TrainingAxis, TrainingAxis>> exclusive_axes;

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "engine/workload.hpp"
 #include "plan/plan.hpp"
-#include "train/rules.hpp"
+#include "train/framework.hpp"
 
 namespace accelplan {
 namespace {
@@ -48,6 +48,7 @@ TrainingJob settle_job(const Model &model, const FrameworkChoice &framework, con
       .chunked_loss = options.chunked_loss.value_or(false),
       .compiled = options.compile.value_or(false),
   };
+  job.is_ported = accelerator != nullptr && !text_named(profile_of(job).ports, accelerator->vendor).empty();
   read_offloads(job, options);
   return job;
 }

@@ -24,6 +24,7 @@ struct TrainingJob {
   int64_t context = 0;
   bool offloads_optimizer = false, offloads_parameters = false, offloads_activations = false;
   bool chunked_loss = false, compiled = false;
+  bool is_ported = false;  // the card runs its vendor's own counterpart of the framework
 };
 
 struct Offload {

@@ -101,6 +101,9 @@ bool accepts_stage(const TrainingJob &job, const TrainingLayout &layout, std::st
            refuse_layout(why, "{} needs ZeRO stage {}{} for {}", profile.title, least, least < 3 ? " or higher" : "",
                          what);
   };
+  if (job.is_ported && layout.zero > profile.port_most_stage) {
+    return refuse_layout(why, "on this card there is no ZeRO stage above {}", profile.port_most_stage);
+  }
   if (layout.pp > 1 && layout.zero > profile.pipeline_most_stage) {
     return refuse_layout(why, "{} has no pipeline parallelism above ZeRO stage {}", profile.title,
                          profile.pipeline_most_stage);
@@ -221,7 +224,9 @@ bool proposes_axis(const TrainingJob &job, TrainingAxis axis) {
 bool proposes_sequence_parallel(const TrainingJob &job) { return profile_of(job).sequence_parallel; }
 
 std::span<const int64_t> proposed_zero_stages(const TrainingJob &job) {
-  const std::span<const int64_t> stages = profile_of(job).proposed_stages;
+  const FrameworkProfile &profile = profile_of(job);
+  std::span<const int64_t> stages = profile.proposed_stages;
+  if (job.is_ported) stages = {stages.begin(), std::ranges::upper_bound(stages, profile.port_most_stage)};
   // Accelerate's one setting for offloading belongs to sharded modules.
   const bool offloads = job.offloads_optimizer || job.offloads_parameters;
   return job.framework == Framework::fsdp && offloads ? stages.last(1) : stages;

@@ -129,6 +129,11 @@ def test_trainium_gets_no_megatron_flags(cli):
     assert given["notes"][-1] == "Replicate each of the 8 KV heads 4 times."
 
 
+def test_trainium_shards_only_the_optimizer(cli):
+    assert train(cli, "megatron", "", "llama-3.1-8b", on="trn1.32xlarge")["training"]["zero"] <= 1
+    assert "above 1" in train(cli, "megatron", "--zero=3", on="trn1.32xlarge")["reasons"][0]["message"]
+
+
 @pytest.mark.parametrize(
     ("engine", "flags", "duty"),
     [
