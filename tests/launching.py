@@ -22,7 +22,8 @@ RECORDER = f"""#!{sys.executable} -IS
 import json, os, sys
 record = {{"argv": [os.path.basename(sys.argv[0]), *sys.argv[1:]], "env": dict(os.environ)}}
 paths = [word.rpartition("=")[2] for word in [*sys.argv[1:], *os.environ.values()]]
-record["files"] = {{os.path.basename(p): open(p).read() for p in paths if p.endswith((".json", ".yaml")) and os.path.isfile(p)}}
+paths = [path for path in paths if path.endswith((".json", ".yaml")) and os.path.isfile(path)]
+record["files"] = {{os.path.basename(path): open(path).read() for path in paths}}
 with open(os.path.join(os.environ["RECORDS"], str(os.getpid())), "w") as file:
     json.dump(record, file)
 """

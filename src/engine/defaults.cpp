@@ -83,6 +83,10 @@ Tuning choose_tuning(const Workload &workload, const Parallel &parallel, const A
   tuning.sequences = options.max_seqs.value_or(std::min(wanted, options.max_batched_tokens.value_or(wanted)));
   tuning.batched_tokens = options.max_batched_tokens.value_or(std::max(tuning.batched_tokens, tuning.sequences));
   tuning.block_size = options.block_size.value_or(tuning.block_size);
+  // Such an engine starts only if a chunk is whole pages.
+  if (workload.engine().sizing == PoolSizing::static_fraction) {
+    tuning.batched_tokens = round_up(tuning.batched_tokens, tuning.block_size);
+  }
   tuning.utilization = default_utilization(workload, parallel, tuning, accelerator, driver_bytes);
   // All of such a device is all of the host's memory too.
   if (accelerator != nullptr && accelerator->shares_host_memory) {

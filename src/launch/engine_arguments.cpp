@@ -63,7 +63,7 @@ void check_engine_arguments(const LaunchRequest &request) {
   for (const std::string &argument : request.given) {
     const std::string flag = flag_of(argument);
     const std::string_view setting = setting_of(data.root()["flags_by_setting"], flag);
-    if (setting.empty() || setting == "free" || (setting == "reserve" && request.plan.has_reserve)) continue;
+    if (setting.empty() || (setting == "reserve" && request.plan.has_reserve)) continue;
     const std::string message = format("{} {}", quote(flag), objection(setting));
     if (!request.is_forced()) fail(Status::invalid_argument, "planned_argument", "{}", message);
     request.warnings.push_back(message);

@@ -114,6 +114,7 @@ void set_variables(Job &job, const Options &options) {
   const LaunchInputs &inputs = job.inputs;
   std::vector<std::pair<std::string, Word>> all;
   for (const auto &[name, value] : inputs.env) all.emplace_back(name, Word{value});
+  if (!inputs.file_name.empty()) all.emplace_back("ACCELPLAN_SETTINGS_FILE", Word{"", Blank::file});
   if (!inputs.file_variable.empty()) all.emplace_back(inputs.file_variable, Word{"", Blank::file});
   if (inputs.engine == nullptr && options.model_path) all.emplace_back("MODEL_PATH", Word{*options.model_path});
   if (job.efa_interfaces > 0) all.emplace_back("FI_PROVIDER", Word{"efa"});

@@ -38,6 +38,12 @@ Launch make_launch(std::string_view plan_json, std::string_view file, std::strin
                                                                                kubernetes_manifests};
   launch.text = kRenderers[static_cast<size_t>(chosen)](job, request);
   launch.processes = processes_of(job);
+  // A scheduler picks the slice itself.
+  for (Process &process : launch.processes) {
+    std::erase_if(process.env, [&](const auto &variable) {
+      return chosen != LaunchTarget::shell && variable.second.starts_with(kSlicePlaceholder);
+    });
+  }
   if (!plan.inputs.file_name.empty()) launch.files.emplace_back(plan.inputs.file_name, plan.inputs.file_text);
   if (chosen != LaunchTarget::shell && plan.inputs.hardware.devices_differ) {
     launch.warnings.emplace_back(

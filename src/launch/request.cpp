@@ -53,7 +53,8 @@ void check_fit(const LaunchRequest &request) {
     fail(Status::invalid_argument, "does_not_fit",
          "the plan does not fit: {}. Take one of its remedies, or pass --force", plan.first_reason);
   }
-  if (!plan.fits) request.warnings.push_back("the plan does not fit: " + plan.first_reason);
+  if (!plan.fits)
+    request.warnings.push_back("the plan does not fit, so this is its nearest legal mesh: " + plan.first_reason);
   if (plan.fits && plan.is_tight) request.warnings.emplace_back("the plan is tight: the job may run out of memory");
 }
 

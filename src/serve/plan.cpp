@@ -15,6 +15,11 @@ void check_serving_options(const Options &options, const EngineProfile &engine) 
     fail(Status::invalid_argument, "bad_option", "block-size must be a multiple of {} for {}, not {}",
          engine.block_multiple, engine.title, *options.block_size);
   }
+  if (engine.sizing == PoolSizing::static_fraction &&
+      options.max_batched_tokens.value_or(0) % options.block_size.value_or(1) != 0) {
+    fail(Status::invalid_argument, "bad_option", "max-batched-tokens ({}) must be a multiple of block-size ({}) for {}",
+         *options.max_batched_tokens, *options.block_size, engine.title);
+  }
   if (options.cp.value_or(1) != 1) {
     fail(Status::unsupported, "inapplicable_option", "cp does not apply to serving, where it must be 1");
   }

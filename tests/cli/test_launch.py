@@ -91,7 +91,7 @@ def test_a_plan_that_does_not_fit_needs_force(cli):
     assert cli.error("launch", "plan.json")["reason"] == "does_not_fit"
     done = cli.run("launch", "plan.json", "--force")
     assert "vllm serve" in done.stdout and "does not fit" in done.stderr
-    save_plan(cli, "llama-3.1-8b", "--on=H100_SXM", "--tp=4")
+    edit_plan(cli, lambda plan: plan["launch_inputs"].update(machines=[]))
     assert "no devices" in cli.error("launch", "plan.json", "--force")["message"]
 
 
@@ -212,3 +212,40 @@ def test_other_output_is_not_a_plan(cli, command, mention):
 def test_a_choice_of_a_recommendation_is_a_plan(cli):
     plan = cli.json("recommend", "llama-3.1-8b", "--among=p5.48xlarge")["choices"][0]["plan"]
     assert cli.json("launch", "-", stdin=json.dumps(plan))["processes"] == plan["processes"]
+
+
+def test_sglangs_chunk_is_whole_pages(cli):
+    """Its check_server_args asserts so."""
+    flags = [*ONE_CARD, "--engine=sglang", "--block-size=48"]
+    assert after(cli.json("plan", *flags)["processes"][0]["argv"], "--chunked-prefill-size") == "8208"
+    assert "multiple of block-size" in cli.error("plan", *flags, "--max-batched-tokens=4096")["message"]
+
+
+@pytest.mark.parametrize("engine", ["fsdp", "deepspeed", "megatron"])
+def test_training_gets_its_frameworks_settings(cli, recorder, engine):
+    plan = cli.json("plan", "llama-3.1-8b", "--on=2xp5.48xlarge", "--train=full", f"--engine={engine}")
+    cli.write("plan.json", plan)
+    settings = plan["training"]["settings"]
+    launch = cli.json("launch", "plan.json", "--model-path=/m", "--", "train.py", "--lr", "1")
+    [started] = recorder.run("bash", cli.write("launch.sh", launch["text"]), "node1")
+    torchrun = "torchrun --nnodes 2 --nproc-per-node 8 --node-rank 1 --master-addr node0 --master-port 29500 --"
+    expected = [*torchrun.split(), "train.py", "--lr", "1", *settings["arguments"]]
+    assert [word.rpartition("/")[2] for word in started["argv"]] == launch["processes"][1]["argv"] == expected
+    assert started["env"].items() >= (settings["env"] | {"MODEL_PATH": "/m"}).items()
+    assert launch["files"] == ({settings["file_name"]: settings["file_text"]} if settings["file_name"] else {})
+    assert started["files"] == launch["files"] and set(settings["notes"]) <= set(launch["warnings"])
+
+
+def test_a_trainium_chip_has_a_worker_for_each_core(cli):
+    save_plan(cli, "llama-3.1-8b", "--on=2xtrn1.32xlarge", "--train=full", "--engine=megatron")
+    launch = cli.json("launch", "plan.json", "--for=slurm", "--", "train.py")
+    assert after(launch["processes"][0]["argv"], "--nproc-per-node") == "32"
+    assert "--exclusive" in launch["text"] and "--gres" not in launch["text"]
+
+
+@pytest.mark.parametrize(
+    "command", [[], ["--lr", "1"], ["-m"], ["torchrun", "train.py"], ["/bin/accelerate", "launch"]]
+)
+def test_training_needs_a_command_and_no_second_launcher(cli, command):
+    save_plan(cli, *ONE_CARD, "--train=lora")
+    assert cli.error("launch", "plan.json", "--", *command)["reason"] == "needs_command"

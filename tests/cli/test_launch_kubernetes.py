@@ -108,3 +108,21 @@ def test_text_stays_text(cli):
         found = manifests(cli, f"--model-path={text}", f"--set-env=on={text}", "--", "--served-model-name", text)
         started = start(recorder, found["Deployment"]["spec"]["template"])
         assert started["argv"][2] == after(started["argv"], "--served-model-name") == started["env"]["on"] == text
+
+
+def test_training_is_an_indexed_job_with_its_settings(cli):
+    plan = cli.json("plan", "llama-3.1-8b", "--on=2xp4d.24xlarge", "--train=full", "--engine=deepspeed")
+    cli.write("plan.json", plan)
+    assert cli.error("launch", "plan.json", "--for=kubernetes", "--", "train.py")["reason"] == "needs_image"
+    found = manifests(cli, "--image=mine", "--name=run", "--", "train.py")
+    job, settings = found["Job"]["spec"], plan["training"]["settings"]
+    pod = job["template"]["spec"]
+    assert (job["completionMode"], job["completions"], job["parallelism"]) == ("Indexed", 2, 2)
+    assert found["Service"]["spec"]["clusterIP"] == "None" and found["Service"]["metadata"]["name"] == pod["subdomain"]
+    started = start(Recorder(cli.folder), job["template"], JOB_COMPLETION_INDEX="1")
+    assert (after(started["argv"], "--node-rank"), after(started["argv"], "--master-addr")) == ("1", "run-0.run")
+    assert pod["containers"][0]["resources"]["limits"]["vpc.amazonaws.com/efa"] == 4
+    assert found["ConfigMap"]["data"] == {settings["file_name"]: settings["file_text"]}
+    [volume] = (each["name"] for each in pod["volumes"] if each.get("configMap") == {"name": "run"})
+    [folder] = (each["mountPath"] for each in pod["containers"][0]["volumeMounts"] if each["name"] == volume)
+    assert started["env"][settings["file_variable"]] == f"{folder}/{settings['file_name']}"

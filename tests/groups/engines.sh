@@ -4,3 +4,9 @@
 # Kubernetes.
 
 # torchrun, Slurm, and the engines' own argument parsers.
+install_launchers() {
+  scripts/setup engines && python_environment .tools/oracle scripts/needs/oracle.pip &&
+    python_environment .tools/parsers scripts/needs/parsers.pip --no-deps --no-compile
+}
+step "launchers' setup" install_launchers &&
+  pytest_step "launchers" tests/engines/test_{torchrun,slurm,parsers}.py
