@@ -131,9 +131,10 @@ void add_hub_shards(accelplan_model_builder *builder, const HubRepository &repos
 
 void add_hub_model(accelplan_model_builder *builder, std::string_view address) {
   const auto [id, revision] = parse_hub_address(address);
-  if (hub_switch_is_on("HF_HUB_OFFLINE")) {
+  const char *offline = hub_variable("HF_HUB_OFFLINE").empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE";
+  if (hub_switch_is_on(offline)) {
     throw Failure(ACCELPLAN_STATUS_UNAVAILABLE, "offline",
-                  format("HF_HUB_OFFLINE is set; name {} without hf:// to read it from the local cache", id));
+                  format("{} is set; name {} without hf:// to read it from the local cache", offline, id));
   }
   HubRepository repository(id, revision);
   const HubProgress progress(repository.label());

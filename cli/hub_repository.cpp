@@ -18,16 +18,30 @@ constexpr int kHubTries = 4, kMostRedirects = 10;
 constexpr int64_t kFirstPauseMs = 250, kLongestWaitS = 10, kDefaultTimeoutS = 10;
 constexpr int64_t kLargestHubFile = int64_t{256} << 20;
 
-std::string hub_variable(const char *name) {
-  const char *value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // The number that `text` starts with.
 std::optional<int64_t> leading_count(std::string_view text) {
   int64_t count = 0;
   const bool is_read = std::from_chars(text.data(), text.data() + text.size(), count).ec == std::errc();
   return is_read && count >= 0 ? std::optional(count) : std::nullopt;
+}
+
+// huggingface_hub replaces $NAME and ${NAME} in its paths.
+std::string with_variables(std::string path) {
+  constexpr const char *kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  for (size_t at = 0; (at = path.find('$', at)) != std::string::npos;) {
+    const size_t brace = path[at + 1] == '{' ? 1 : 0, first = at + 1 + brace;
+    const std::string name = path.substr(first, path.find_first_not_of(kLetters, first) - first);
+    const char *value = secure_getenv(name.c_str());
+    if (value != nullptr) path.replace(at, 1 + name.size() + 2 * brace, value);
+    at += value != nullptr ? std::string_view(value).size() : 1;
+  }
+  return path;
+}
+
+// 0 stands for the default, as in huggingface_hub.
+int64_t hub_timeout_s() {
+  const int64_t seconds = leading_count(hub_variable("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(0);
+  return seconds == 0 ? kDefaultTimeoutS : std::min<int64_t>(seconds, 3600);
 }
 
 // Where `hf auth login` saves the token.
@@ -39,7 +53,7 @@ std::string saved_token_path() {
   for (const auto &[variable, below] : kPlaces) {
     std::string path = hub_variable(variable);
     if (path.starts_with("~/")) path.replace(0, 1, hub_variable("HOME"));
-    if (!path.empty()) return path + below;
+    if (!path.empty()) return with_variables(path) + below;
   }
   return "";
 }
@@ -87,6 +101,11 @@ bool is_preset_id(const std::string &id) {
 
 }  // namespace
 
+std::string hub_variable(const char *name) {
+  const char *value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
 bool hub_switch_is_on(const char *variable) {
   const std::string value = hub_variable(variable);
   return std::ranges::any_of(std::initializer_list<const char *>{"1", "on", "yes", "true"},
@@ -98,8 +117,7 @@ HubRepository::HubRepository(std::string id, const std::string &revision)
       revision_(revision.empty() ? "main" : revision),
       endpoint_(hub_variable("HF_ENDPOINT")),
       token_(hub_token()),
-      timeout_s_(std::clamp<int64_t>(leading_count(hub_variable("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(kDefaultTimeoutS),
-                                     1, 3600)) {
+      timeout_s_(hub_timeout_s()) {
   if (endpoint_.empty()) endpoint_ = "https://huggingface.co";
   if (!endpoint_.starts_with("https://") && !endpoint_.starts_with("http://")) {
     fail_usage(format("HF_ENDPOINT must start with https:// or http://, and is \"{}\"", printable(endpoint_)));

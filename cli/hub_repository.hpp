@@ -41,4 +41,7 @@ class HubRepository {
   int64_t timeout_s_;
 };
 
+// Empty when it is not set.
+std::string hub_variable(const char *name);
+
 }  // namespace cli

@@ -62,7 +62,11 @@ void add_layers(Assembly &assembly, Evaluation &evaluation, Scope &text) {
   const Location where = text.architecture().where;
   const Value declared = text.evaluate("num_hidden_layers", where);
   const int64_t count = declared.size(1, where);
-  if (count > limits::kLayers) declared.refuse(format("at most {}", limits::kLayers), where);
+  const Location declared_at = declared.origin ? declared.origin->location() : where;
+  if (count > limits::kLayers) {
+    fail_at(declared_at, Status::limit, "too_large", "{} gives {} layers, and a model may have at most {}",
+            quote(declared.origin ? declared.origin->key() : "num_hidden_layers"), count, limits::kLayers);
+  }
   Model &model = assembly.model;
   std::vector<std::vector<LayerProbe>> probes;
   const auto still_holds = [](const LayerProbe &probe) { return probe.formula->evaluate(*probe.scope) == probe.value; };
@@ -73,8 +77,7 @@ void add_layers(Assembly &assembly, Evaluation &evaluation, Scope &text) {
     model.layers.push_back(static_cast<uint16_t>(like - probes.begin()));
     if (like != probes.end()) continue;
     if (probes.size() == kMostLayerKinds) {
-      fail_at(declared.origin ? declared.origin->location() : where, Status::limit, "too_large",
-              "the model has more than {} kinds of layer", kMostLayerKinds);
+      fail_at(declared_at, Status::limit, "too_large", "the model has more than {} kinds of layer", kMostLayerKinds);
     }
     evaluation.probes.clear();
     add_parts(assembly, model.blocks.emplace_back(), text, text.architecture().layer);

@@ -39,6 +39,8 @@ class Pattern::Parser {
             quote(origin_.is(NodeKind::string) ? origin_.text() : origin_.key()));
   }
 
+  bool at_repeat_sign() const { return !rest_.empty() && contains("*+?", rest_.substr(0, 1)); }
+
   bool accept(std::string_view text) {
     if (!rest_.starts_with(text)) return false;
     rest_.remove_prefix(text.size());
@@ -68,7 +70,7 @@ class Pattern::Parser {
     if (accept(".")) return {.characters = ~Places()};
     if (accept("[")) return {.characters = character_class()};
     if (!accept("(")) {
-      if (rest_.find_first_of("*+?") == 0) refuse();
+      if (at_repeat_sign()) refuse();
       return {.characters = character()};
     }
     const auto kind = accept("?=") ? Piece::Kind::ahead : accept("?!") ? Piece::Kind::not_ahead : Piece::Kind::sequence;
@@ -113,7 +115,7 @@ class Pattern::Parser {
       piece.least = bound(bounds.front(), 0);
       piece.most = bound(bounds.back(), kAnyCount);
       while (take() != '}') continue;
-    } else if (rest_.find_first_of("*+?") == 0) {
+    } else if (at_repeat_sign()) {
       const char sign = take();
       piece.least = sign == '+' ? 1 : 0;
       piece.most = sign == '?' ? 1 : kAnyCount;

@@ -221,6 +221,8 @@ def test_an_lfs_pointer_is_named(cli, name):
 def test_a_partial_download_is_noted(cli):
     cli.write("part.safetensors", header(llama()) + bytes(100))
     assert "shorter than its header says" in cli.json("model", "part.safetensors")["assumptions"][-1]
+    cli.write("long.safetensors", header({"a": ("F32", [2])}) + bytes(9))
+    assert "longer than its header says" in cli.json("model", "long.safetensors")["assumptions"][-1]
 
 
 def entry(**changes):
@@ -243,6 +245,9 @@ BAD_FILES = {
     "no shape": (framed({"a": {"dtype": "F32", "data_offsets": [0, 4]}}), '"shape"'),
     "wrong size": (framed({"a": entry(shape=[3])}), "12 bytes"),
     "overlap": (framed({"a": entry(), "b": entry()}), "overlap"),
+    "overlap and gap": (framed({"a": entry(), "b": entry(), "c": entry(data_offsets=[16, 24])}), "overlap"),
+    "half a byte": (framed({"a": entry(dtype="F4", shape=[15])}), "60 bits"),
+    "two shapes": (framed('{"a": {"shape": [2], "shape": [1]}}'), "two shapes"),
     "twice": (header({"a": ("F32", [2]), "b": ("F32", [2])}).replace(b'"b"', b'"a"'), "listed twice"),
 }
 
@@ -287,6 +292,7 @@ NO_CACHE = dict.fromkeys(("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "X
         ({"HF_HUB_CACHE": "c", "HF_HOME": "other"}, "c"),
         ({"HF_HOME": "~/h", "XDG_CACHE_HOME": "other"}, "h/hub"),
         ({"XDG_CACHE_HOME": "x"}, "x/huggingface/hub"),
+        ({"HF_HOME": "$DISK/${WHO}s/$NOT_SET", "DISK": "d", "WHO": "me"}, "d/mes/$NOT_SET/hub"),
         ({}, ".cache/huggingface/hub"),
     ],
 )
@@ -305,6 +311,7 @@ def test_revisions_in_the_cache(cli):
     for spec, words in (("org/tiny@v2", "revision v2; it lists main"), ("org/other", "hf://org/other")):
         error = cli.error("model", spec, env=env)
         assert error["reason"] == "not_cached" and words in error["message"]
+    assert cli.error("model", "org--tiny", env=env)["status"] == "not_found"
 
 
 def test_the_cache_comes_before_a_preset_with_its_id(cli):

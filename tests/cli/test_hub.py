@@ -78,7 +78,11 @@ def serving(host="127.0.0.1"):
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING")) or name.lower().endswith("_proxy")]:
+    for name in [
+        name
+        for name in os.environ
+        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")) or name.lower().endswith("_proxy")
+    ]:
         monkeypatch.delenv(name)
     with serving() as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url + "/")
@@ -150,6 +154,12 @@ def test_a_saved_token_is_used(cli, hub):
     assert hub.tokens() == {f"Bearer {TOKEN}"}
 
 
+def test_variables_in_the_tokens_path_are_replaced(cli, hub):
+    cli.write("d/mes/$NOT_SET", TOKEN)
+    cli.json("model", "hf://org/tiny", env={"HF_TOKEN_PATH": "$DISK/${WHO}s/$NOT_SET", "DISK": "d", "WHO": "me"})
+    assert hub.tokens() == {f"Bearer {TOKEN}"}
+
+
 INVALID = {"X-Error-Message": "Invalid credentials in Authorization header"}
 REFUSALS = {
     "gated": ((401, {"X-Error-Code": "GatedRepo"}), "", "gated", "then set HF_TOKEN", 1),
@@ -198,7 +208,8 @@ def test_passing_failures_are_tried_again(cli, hub):
 def test_no_request_is_made_for_a_bad_address_or_offline(cli, hub):
     for address in ("hf://", "hf://a/b/c", "hf://../b", "hf://a/b?c", "hf://a/b@", "hf://a/b@.."):
         assert cli.error("model", address)["reason"] == "usage", address
-    assert cli.error("model", "hf://org/tiny", env={"HF_HUB_OFFLINE": "1"})["reason"] == "offline"
+    for variable in ("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
+        assert cli.error("model", "hf://org/tiny", env={variable: "1"})["reason"] == "offline"
     assert cli.error("model", "org/tiny")["reason"] == "not_cached"
     assert hub.requests == []
 

@@ -144,9 +144,9 @@ Model model_from_checkpoint(Architectures &architectures, const Headers &headers
         format("the files hold {} more bytes that are not loaded: {}", format_count(stored.bytes - model.weight_bytes),
                predicts ? "chiefly layers for speculative decoding" : "masks, tied copies or unused heads"));
   }
-  if (const auto cut = std::ranges::find_if(headers, &SafetensorsHeader::is_cut_off); cut != headers.end()) {
-    model.assumptions.push_back(
-        format("{} is shorter than its header says, so an engine cannot load it", valid_utf8((*cut)->file)));
+  if (const auto odd = std::ranges::find_if(headers, &SafetensorsHeader::surplus_bytes); odd != headers.end()) {
+    model.assumptions.push_back(format("{} is {} than its header says, so an engine cannot load it",
+                                       valid_utf8((*odd)->file), (*odd)->surplus_bytes < 0 ? "shorter" : "longer"));
   }
   return model;
 } catch (const Error &error) {

@@ -1,6 +1,7 @@
 #include "model/checkpoint/header.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/checked.hpp"
 #include "base/file.hpp"
@@ -49,8 +50,10 @@ template <typename... Args>
   fail_at({file}, Status::parse, "bad_tensor", "tensor {} {}", quote(tensor.name), accelplan::format(pattern, args...));
 }
 
-// Returns where the tensor's data ends.
-int64_t read_stored_tensor(JsonScanner &json, StoredTensor &tensor, std::string_view file) {
+using Offsets = std::pair<int64_t, int64_t>;
+
+// Returns where the tensor's data starts and ends.
+Offsets read_stored_tensor(JsonScanner &json, StoredTensor &tensor, std::string_view file) {
   int64_t offsets[2] = {};
   int64_t offset_count = 0;
   bool has_shape = false;
@@ -60,28 +63,48 @@ int64_t read_stored_tensor(JsonScanner &json, StoredTensor &tensor, std::string_
       tensor.type = std::ranges::find(kStoredTypes, name, &StoredType::name);
       if (tensor.type == std::end(kStoredTypes)) fail_tensor(file, tensor, "has the unknown dtype {}", quote(name));
     } else if (key == "shape") {
-      has_shape = true;
+      if (std::exchange(has_shape, true)) fail_tensor(file, tensor, "has two shapes");
       json.list([&] {
         tensor.columns = json.count();
         if (tensor.rank++ == 0) tensor.rows = tensor.columns;
-        if (tensor.rank > limits::kRank) fail_tensor(file, tensor, "has over {} dimensions", limits::kRank);
+        if (tensor.rank > limits::kRank) {
+          fail_at({file}, Status::limit, "too_many_dims", "tensor {} has over {} dimensions", quote(tensor.name),
+                  limits::kRank);
+        }
         tensor.elements = checked_mul(tensor.elements, tensor.columns);
       });
     } else if (key == "data_offsets") {
       json.list([&] { offsets[offset_count++ % 2] = json.count(); });
     } else {
-      json.skip_value();
+      json.skip_value(2);
     }
   });
   if (tensor.type == nullptr || !has_shape || offset_count != 2) {
     fail_tensor(file, tensor, R"(needs a "dtype", a "shape" and two "data_offsets")");
   }
-  tensor.bytes = ceil_div(checked_mul(tensor.elements, tensor.type->bits), 8);
+  const int64_t bits = checked_mul(tensor.elements, tensor.type->bits);
+  if (bits % 8 != 0) fail_tensor(file, tensor, "takes {} bits, which is no whole number of bytes", bits);
+  tensor.bytes = bits / 8;
   if (offsets[1] - offsets[0] != tensor.bytes) {
     fail_tensor(file, tensor, "takes {} bytes by its shape and dtype, but {} by its data_offsets", tensor.bytes,
                 offsets[1] - offsets[0]);
   }
-  return offsets[1];
+  return {offsets[0], offsets[1]};
+}
+
+// The tensors must follow one another from the start of the data. Returns where the last ends.
+int64_t end_of_data(std::vector<Offsets> offsets, std::string_view file) {
+  if (!std::ranges::is_sorted(offsets)) std::ranges::sort(offsets);
+  int64_t end = 0;
+  for (const auto &[first, last] : offsets) {
+    if (first != end) {
+      fail_at({file}, Status::parse, "bad_tensor",
+              "the tensors overlap or leave gaps: one ends at byte {} of the data, and the next starts at {}", end,
+              first);
+    }
+    end = last;
+  }
+  return end;
 }
 
 std::shared_ptr<const SafetensorsHeader> parse_header(std::string text, int64_t length, std::string_view file,
@@ -95,20 +118,17 @@ std::shared_ptr<const SafetensorsHeader> parse_header(std::string text, int64_t 
   header->file = file;
   header->text = std::move(text);
   header->tensors.reserve(header->text.size() / kUsualEntryBytes);
-  int64_t bytes = 0, end = 0;
+  std::vector<Offsets> offsets;
+  offsets.reserve(header->tensors.capacity());
   JsonScanner json(header->text, file, "the safetensors header");
   json.object([&](std::string_view name) {
     if (name == "__metadata__") return json.skip_value();
     StoredTensor &tensor = header->tensors.emplace_back(StoredTensor{name});
-    end = std::max(end, read_stored_tensor(json, tensor, file));
-    bytes = checked_add(bytes, tensor.bytes);
+    offsets.push_back(read_stored_tensor(json, tensor, file));
   });
   json.finish();
-  if (bytes != end) {
-    fail_at({file}, Status::parse, "bad_tensor",
-            "the tensors overlap or leave gaps: they take {} bytes, and their data_offsets end at {}", bytes, end);
-  }
-  header->is_cut_off = data_bytes > 0 && data_bytes < end;
+  const int64_t end = end_of_data(std::move(offsets), file);
+  header->surplus_bytes = data_bytes > 0 ? data_bytes - end : 0;
   return header;
 } catch (const Error &error) {
   throw error.at({file});

@@ -29,7 +29,7 @@ struct SafetensorsHeader {
   std::string file;
   std::string text;
   std::vector<StoredTensor> tensors;
-  bool is_cut_off = false;  // the file holds some of its data, and not all
+  int64_t surplus_bytes = 0;  // what the file holds past its last tensor: negative when cut off, 0 with no data at all
 };
 
 using Headers = std::vector<std::shared_ptr<const SafetensorsHeader>>;

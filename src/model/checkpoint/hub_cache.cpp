@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <span>
 #include <vector>
 
 #include "base/error.hpp"
@@ -17,9 +18,11 @@ namespace fs = std::filesystem;
 
 constexpr size_t kShortestCommit = 7;
 
+bool is_alphanumeric(char c) { return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z'); }
+
 bool is_hub_word(std::string_view word) {
   return !word.empty() && !word.starts_with('.') && !contains(word, "..") && std::ranges::all_of(word, [](char c) {
-    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '-' || c == '_' || c == '.' || c == '+';
+    return is_alphanumeric(c) || c == '-' || c == '_' || c == '.' || c == '+';
   });
 }
 
@@ -34,13 +37,31 @@ std::string_view environment_text(const char *name) {
   return value != nullptr ? value : "";
 }
 
+// As huggingface_hub reads a path: "~", $NAME and ${NAME} are replaced, and a name that is not set stays as written.
+std::string expanded_path(std::string_view text) {
+  const bool is_at_home = text == "~" || text.starts_with("~/");
+  std::string path(is_at_home ? environment_text("HOME") : "");
+  const auto pieces = split(text.substr(is_at_home ? 1 : 0), '$');
+  path += pieces[0];
+  for (const std::string_view piece : std::span(pieces).subspan(1)) {
+    const size_t brace = piece.starts_with('{') && contains(piece, "}") ? 1 : 0;
+    const auto ends_name = [&](char c) { return brace == 1 ? c == '}' : !is_alphanumeric(c) && c != '_'; };
+    const std::string name(piece.begin() + brace, std::ranges::find_if(piece, ends_name));
+    const char *value = secure_getenv(name.c_str());
+    path += value != nullptr ? format("{}{}", value, piece.substr(name.size() + 2 * brace)) : format("${}", piece);
+  }
+  return path;
+}
+
 }  // namespace
 
 std::optional<HubId> parse_hub_id(std::string_view text) {
   const size_t at = text.find('@');
   const HubId id{text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
   const auto words = split(id.repository, '/');
-  if (words.size() > 2 || !std::ranges::all_of(words, is_hub_word)) return std::nullopt;
+  // In the cache, "--" stands for the slash.
+  if (words.size() > 2 || contains(id.repository, "--") || !std::ranges::all_of(words, is_hub_word))
+    return std::nullopt;
   if (at != std::string_view::npos && !std::ranges::all_of(split(id.revision, '/'), is_hub_word)) return std::nullopt;
   return id;
 }
@@ -52,13 +73,11 @@ std::string default_hub_cache() {
       {"HF_HOME", "/hub"},
       {"XDG_CACHE_HOME", "/huggingface/hub"},
   };
-  const std::string_view home = environment_text("HOME");
   for (const auto &[variable, below] : kPlaces) {
     const std::string_view value = environment_text(variable);
-    if (value == "~" || value.starts_with("~/")) return format("{}{}{}", home, value.substr(1), below);
-    if (!value.empty()) return format("{}{}", value, below);
+    if (!value.empty()) return format("{}{}", expanded_path(value), below);
   }
-  return format("{}/.cache/huggingface/hub", home);
+  return expanded_path("~/.cache/huggingface/hub");
 }
 
 std::optional<std::string> find_snapshot(const std::string &cache, HubId id) {

@@ -51,7 +51,7 @@ int64_t JsonScanner::count() {
 }
 
 void JsonScanner::skip_value(int64_t depth) {
-  if (depth > limits::kNesting) {
+  if (depth >= limits::kNesting && (peek() == '{' || peek() == '[')) {
     fail_at({file_}, Status::limit, "too_deep", "{} nests more than {} levels deep", what_, limits::kNesting);
   }
   switch (peek()) {

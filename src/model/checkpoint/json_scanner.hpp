@@ -32,7 +32,8 @@ class JsonScanner {
   std::string_view string();
   // A whole number from 0.
   int64_t count();
-  void skip_value(int64_t depth = 0);
+  // `depth` counts the objects and lists around the value.
+  void skip_value(int64_t depth = 1);
   // Refuses anything more than white space.
   void finish();
 

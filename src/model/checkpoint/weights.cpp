@@ -1,12 +1,12 @@
 #include "model/checkpoint/weights.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <set>
 #include <span>
 
 #include "base/checked.hpp"
+#include "base/name_numbers.hpp"
 #include "base/text.hpp"
 
 namespace accelplan {
@@ -47,38 +47,11 @@ size_t module_size_of(std::string_view name) {
   return std::min(dot, name.find(".weight."));
 }
 
-// Numbers modules in the order met. std::unordered_map, with its node for each, takes longer than parsing the headers.
-class ModuleNumbers {
- public:
-  explicit ModuleNumbers(size_t most) : slots_(std::bit_ceil(2 * most)) { names_.reserve(most); }
-
-  uint32_t of(std::string_view name) {
-    const size_t hash = std::hash<std::string_view>()(name);
-    const auto check = static_cast<uint32_t>(hash >> 32U) | 1U;
-    for (size_t at = hash;; ++at) {
-      Slot &slot = slots_[at & (slots_.size() - 1)];
-      if (slot.check == 0) {
-        slot = {check, static_cast<uint32_t>(names_.size())};
-        names_.push_back(name);
-        return slot.number;
-      }
-      if (slot.check == check && names_[slot.number] == name) return slot.number;
-    }
-  }
-
- private:
-  struct Slot {
-    uint32_t check = 0, number = 0;
-  };
-  std::vector<Slot> slots_;
-  std::vector<std::string_view> names_;
-};
-
 // Each module's tensors together, and otherwise in the files' order.
 std::vector<Member> members_of(const Headers &headers) {
   size_t count = 0;
   for (const auto &header : headers) count += header->tensors.size();
-  ModuleNumbers numbers(count);
+  NameNumbers numbers(count);
   std::vector<Member> met;
   met.reserve(count);
   std::vector<uint32_t> starts(count + 1);
