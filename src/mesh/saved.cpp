@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace accelplan {
@@ -150,10 +151,16 @@ Mesh mesh_from_json(std::string_view bytes, std::string_view file) {
 std::vector<std::shared_ptr<const Mesh>> read_named_meshes(Node list, int64_t device_count) {
   std::vector<std::shared_ptr<const Mesh>> meshes;
   std::set<std::string_view> names;
+  int64_t ids = 0;
   for (const Node node : list.list()) {
     const Mesh &mesh = *meshes.emplace_back(std::make_shared<const Mesh>(read_mesh(node)));
     if (mesh.name().empty() || !names.insert(mesh.name()).second) node["name"].fail_expected("a name of its own");
     located(node, [&] { mesh.check_ids_below(device_count); });
+    // A shape alone stands for all its ids, which saving writes out.
+    ids += mesh.size();
+    if (ids > limits::kDocumentValues) {
+      fail_at(node.location(), Status::limit, "too_large", "the meshes hold more than {} ids", limits::kDocumentValues);
+    }
   }
   return meshes;
 }

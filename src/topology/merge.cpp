@@ -150,7 +150,7 @@ class Merger {
                                  format_count(std::ssize(targets))));
     }
     const int64_t devices = kind.machine.devices ? std::ssize(*kind.machine.devices) : 0;
-    budget_.spend_devices(devices * std::ssize(targets), {source});
+    budget_.spend_copies(kind.machine, std::ssize(targets), {source});
 
     // Machines that have no links of their own share those of the first such.
     std::optional<int64_t> first_bare;

@@ -6,12 +6,11 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "mesh/saved.hpp"
+#include "topology/budget.hpp"
 #include "topology/saved.hpp"
 
 namespace accelplan {
 namespace {
-
-constexpr int64_t kMostSlices = 64;
 
 template <typename Type, size_t Count>
 Type saved_type(Node node, const std::array<std::string_view, Count> &names) {
@@ -53,8 +52,8 @@ DeviceView read_saved_device(const Catalog &catalog, Node node) {
   }
   device.usable_is_estimate = node["usable_is_estimate"].boolean_or(false);
   if (node["numa"]) device.numa = static_cast<int32_t>(node["numa"].integer(0, INT32_MAX));
-  if (node["slices"].list().size() > kMostSlices)
-    node["slices"].fail_expected(format("at most {} slices", kMostSlices));
+  if (node["slices"].list().size() > kMostSlicesOfCard)
+    node["slices"].fail_expected(format("at most {} slices", kMostSlicesOfCard));
   for (const Node slice : node["slices"]) {
     slice.object().allow_keys({"profile", "usable_bytes"});
     device.slices.push_back(
@@ -70,7 +69,7 @@ void check_entry_per_device(Node list, int64_t devices) {
   }
 }
 
-MachineView read_saved_layout(const Catalog &catalog, Node node) {
+MachineView read_saved_layout(const Catalog &catalog, Node node, ExpansionBudget &budget) {
   node.object().allow_keys({"devices", "nics", "links"});
   MachineView layout;
   const int64_t count = node["devices"].list().size();
@@ -91,6 +90,7 @@ MachineView read_saved_layout(const Catalog &catalog, Node node) {
   for (const Node entry : node["nics"].list()) {
     entry.object().allow_keys({"name", "links"});
     check_entry_per_device(entry["links"], count);
+    budget.spend_links(count, entry.location());
     Nic &nic = layout.nics.emplace_back(Nic{std::string(entry["name"].text())});
     for (const Node type : entry["links"]) nic.links.push_back(saved_type<LinkType>(type, kLinkTypeNames));
     nic.links.resize(count);
@@ -133,8 +133,9 @@ View read_saved_topology(const Catalog &catalog, std::string_view bytes, std::st
   if (root["schema"]) check_schema(root, "topology", 1);
   root.allow_keys({"schema", "layouts", "machines", "meshes", "warnings"});
 
+  ExpansionBudget budget;
   std::vector<MachineView> layouts;
-  for (const Node layout : root["layouts"].list()) layouts.push_back(read_saved_layout(catalog, layout));
+  for (const Node layout : root["layouts"].list()) layouts.push_back(read_saved_layout(catalog, layout, budget));
   const auto layout_index = [&](Node machine) {
     if (layouts.empty()) root["layouts"].fail_expected("a list with a layout for the machines");
     return layouts.size() == 1 && !machine["layout"] ? 0 : machine["layout"].integer(0, std::ssize(layouts) - 1);
@@ -142,8 +143,14 @@ View read_saved_topology(const Catalog &catalog, std::string_view bytes, std::st
   const Node machines = root["machines"].list();
   if (!machines) machines.fail_expected("a list");
   int64_t device_count = 0;
-  for (const Node machine : machines) device_count += std::ssize(*layouts[layout_index(machine.object())].devices);
+  std::vector<int64_t> users(layouts.size());
+  for (const Node machine : machines) {
+    const int64_t layout = layout_index(machine.object());
+    ++users[layout];
+    device_count += std::ssize(*layouts[layout].devices);
+  }
   check_topology_size(machines.size(), device_count, machines.location());
+  for (size_t i = 0; i < layouts.size(); ++i) budget.spend_copies(layouts[i], users[i], machines.location());
 
   View view{.source = std::string(source)};
   view.machines.reserve(machines.size());

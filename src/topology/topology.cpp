@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "mesh/mesh.hpp"
+#include "topology/budget.hpp"
 
 namespace accelplan {
 namespace {
@@ -147,6 +148,7 @@ std::shared_ptr<const Topology> Topology::repeated(int64_t count) const {
          machines_.size());
   }
   check_topology_size(count, std::min(count, limits::kDevices) * device_count());
+  ExpansionBudget().spend_copies({.path = machines_.front().path}, count, {});
   std::vector<Machine> machines = machines_;
   if (count > 1) {
     // The copies are other machines, so they share nothing that identifies this one.

@@ -5,7 +5,9 @@
 #include <unordered_set>
 
 #include "base/limits.hpp"
+#include "base/name_numbers.hpp"
 #include "base/text.hpp"
+#include "topology/budget.hpp"
 #include "topology/fabric.hpp"
 #include "topology/link_speed.hpp"
 
@@ -35,12 +37,15 @@ void fill_memory(Device &device, const Instance *instance) {
   }
 }
 
+// A tool that cannot tell a size may print 0.
+std::optional<int64_t> known_size(std::optional<int64_t> bytes) { return bytes > 0 ? bytes : std::nullopt; }
+
 Device complete_device(const DeviceView &view, const Instance *instance) {
   const Accelerator *card = view.accelerator;
   if (card == nullptr && instance != nullptr) card = instance->accelerator;
   Device device{.type = view.type.value_or(type_of_card(card)),
                 .accelerator = card,
-                .memory_bytes = view.memory_bytes,
+                .memory_bytes = known_size(view.memory_bytes),
                 .usable_bytes = view.usable_bytes,
                 .usable_is_estimate = view.usable_bytes && view.usable_is_estimate,
                 .numa = view.numa,
@@ -49,7 +54,7 @@ Device complete_device(const DeviceView &view, const Instance *instance) {
   for (const SliceView &slice : view.slices) {
     const MigProfile *profile = card != nullptr ? card->find_mig_profile(slice.profile) : nullptr;
     const auto listed = profile != nullptr ? profile->usable_bytes : std::nullopt;
-    device.slices.push_back({slice.profile, slice.memory_bytes ? slice.memory_bytes : listed});
+    device.slices.push_back({slice.profile, known_size(slice.memory_bytes) ? slice.memory_bytes : listed});
   }
   return device;
 }
@@ -113,6 +118,7 @@ class LayoutPool {
   }
 
   std::vector<std::shared_ptr<const Layout>> layouts;
+  ExpansionBudget budget;  // for the links that are worked out again for a machine that borrows them
 
  private:
   std::unordered_multimap<size_t, int32_t> by_hash_;
@@ -167,12 +173,19 @@ int32_t layout_for(LayoutPool &pool, const View &view, const MachineView &machin
   const Location where{view.source};
   std::vector<Device> devices;
   devices.reserve(machine.devices->size());
-  for (const DeviceView &device : *machine.devices) devices.push_back(complete_device(device, machine.instance));
+  for (const DeviceView &device : *machine.devices) {
+    if (std::ssize(device.slices) > kMostSlicesOfCard) {
+      fail_at(where, Status::limit, "too_many_devices", "a card may have at most {} slices", kMostSlicesOfCard);
+    }
+    devices.push_back(complete_device(device, machine.instance));
+  }
   const MachineView &wired = machine.links_of ? view.machines[*machine.links_of] : machine;
   if (machine.links_of && machine.instance == wired.instance) {
     const int32_t shared = earlier[*machine.links_of].layout;
     if (std::ranges::equal(pool.layouts[shared]->devices(), devices)) return shared;
   }
+  if (machine.links_of)
+    pool.budget.spend_links(std::ssize(wired.links) + std::ssize(wired.nics) * std::ssize(devices) / 4, where);
   const bool takes_fabric =
       wired.links.empty() && machine.instance != nullptr && machine.instance->devices == std::ssize(devices);
   auto links = takes_fabric ? complete_links(instance_links(*machine.instance), devices, where)
@@ -186,16 +199,13 @@ int32_t layout_for(LayoutPool &pool, const View &view, const MachineView &machin
 }
 
 void name_machines(std::vector<Machine> &machines, Location where) {
-  std::vector<std::pair<size_t, std::string_view>> names;
-  names.reserve(machines.size());
+  NameNumbers names(machines.size());
   for (int64_t index = 0; index < std::ssize(machines); ++index) {
     std::string &name = machines[index].name;
     if (name.empty()) name = default_machine_name(index);
-    names.emplace_back(std::hash<std::string>()(name), name);
-  }
-  std::ranges::sort(names);
-  if (const auto twice = std::ranges::adjacent_find(names); twice != names.end()) {
-    fail_at(where, Status::invalid_argument, "duplicate_machine", "two machines are named {}", quote(twice->second));
+    if (!names.add(name)) {
+      fail_at(where, Status::invalid_argument, "duplicate_machine", "two machines are named {}", quote(name));
+    }
   }
 }
 

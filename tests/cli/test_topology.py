@@ -234,6 +234,67 @@ def test_nodes_and_pods_are_known_by_what_they_hold(cli, kinds):
     check(read(cli, cli.write("nodes.json", {"items": items})), expected)
 
 
+TORUS = "- topology: t\n  torus3d:\n    toruses:\n    - name: p\n      regions:\n      - nodes: a1\n      - nodes: a2\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'SwitchName=p Nodes="a1 a2"\n',
+        "SwitchName=p Nodes=a[1-\\\n2]\n",
+        "SwitchName=p \\\nNodes=a1, \\\n  a2\\\n  LinkSpeed=1\n",
+        "TorusName=p Dims=2x1x1 Nodes=a[1-2]\n  TorusName=p PlacementDims=1x1x1(1)\n",
+        TORUS,
+    ],
+)
+def test_each_way_that_slurm_lists_machines(cli, text):
+    check(read(cli, cli.write("out", text)), [{"name": name, "path": ["p"]} for name in ("a1", "a2")])
+
+
+def test_slurm_states(cli):
+    states = dict.fromkeys(["IDLE+DYNAMIC_FUTURE", "MIXED+PLANNED", "UNKNOWN", "IDLE+CLOUD+POWERED_DOWN"], True)
+    states |= dict.fromkeys(["ERROR", "FUTURE", "IDLE*", "IDLE+BLOCKED", "IDLE+POWERING_DOWN", "MIXED+DRAIN"], False)
+    text = "".join(f"NodeName=n{i} Gres=gpu:1 State={state}\n" for i, state in enumerate(states))
+    check(read(cli, cli.write("out", text)), [{"schedulable": takes_jobs} for takes_jobs in states.values()])
+
+
+def test_slurm_conf_has_defaults_down_nodes_and_includes(cli):
+    text = "NodeName=n[1-3] CPUs=8\nDownNodes=n2 Reason=fan\nDownNodes=n3 State=UNKNOWN\n"
+    text += "NodeName=default Gres=gpu:t4:1 State=FUTURE\nNodeName=later CPUs=8\ninclude /etc/slurm/more.conf\n"
+    topology = read(cli, cli.write("slurm.conf", text).name)
+    check(topology, [{"schedulable": each} for each in (True, False, True)] + [{"cards": ["T4"], "schedulable": False}])
+    assert topology["warnings"][0].startswith("slurm.conf:6: Include is not followed")
+
+
+@pytest.mark.parametrize(
+    ("first", "main", "held"),
+    [([(3, None)], 1, 3), ([(1, None)], 2, 2), ([(1, "Always")], 2, 3), ([(1, "Always"), (3, None)], 1, 4)],
+)
+def test_a_pod_holds_what_its_init_containers_need(cli, first, main, held):
+    def container(count, policy=None):
+        return {"resources": {"limits": {"amd.com/gpu": str(count)}}, "restartPolicy": policy}
+
+    gpus = {"amd.com/gpu": "5"}
+    node = {"kind": "Node", "metadata": {"name": "n"}, "status": {"capacity": gpus, "allocatable": gpus}}
+    spec = {"nodeName": "n", "initContainers": [container(*each) for each in first], "containers": [container(main)]}
+    topology = read(cli, cli.write("out", {"items": [node, {"kind": "Pod", "spec": spec}]}))
+    assert sum(topology["machines"][0]["allocated"]) == held
+
+
+@pytest.mark.parametrize(
+    ("condition", "status", "schedulable"),
+    [("DiskPressure", "True", False), ("DiskPressure", "False", True), ("MemoryPressure", "True", True)],
+)
+def test_a_condition_may_keep_pods_off_a_node(cli, condition, status, schedulable):
+    node = {
+        "metadata": {"name": "n"},
+        "status": {"allocatable": {}, "conditions": [{"type": condition, "status": status}]},
+    }
+    described = f"Name: n\nRoles: <none>\nConditions:\n  Type  Status\n  {condition}  {status}\n"
+    for content in (node, described):
+        check(read(cli, cli.write("out", content)), [{"schedulable": schedulable}])
+
+
 def test_a_table_that_may_be_cut_between_devices_gets_a_warning(cli):
     def warnings(lines):
         return [w for w in read(cli, cli.write("out", "".join(lines)).name)["warnings"] if "cut off" in w]

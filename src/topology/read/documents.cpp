@@ -46,7 +46,8 @@ size_t read_document(Paste &paste, size_t line, std::string_view text, const Rea
     read(paste.add_view(line));
     for (const MachineView &machine : paste.views.back().machines) {
       paste.budget.spend_links(std::ssize(machine.links), {});
-      paste.budget.spend_devices(machine.devices ? std::ssize(*machine.devices) : 0, {});
+      paste.budget.spend_machines(1, {});
+      paste.budget.spend_copies(machine, 1, {});
     }
   } catch (const Error &error) {
     const int64_t placed = error.line() > 0 ? error.line() + static_cast<int64_t>(line) : 0;

@@ -65,7 +65,7 @@ std::vector<std::string_view> split_outside_brackets(std::string_view list) {
   for (size_t i = 0; i <= list.size(); ++i) {
     const char c = i < list.size() ? list[i] : ',';
     depth += (c == '[' || c == '(' ? 1 : 0) - (c == ']' || c == ')' ? 1 : 0);
-    if (c != ',' || (depth > 0 && i < list.size())) continue;
+    if ((c != ',' && !is_space(c)) || (depth > 0 && i < list.size())) continue;
     if (const auto piece = trim(list.substr(start, i - start)); !piece.empty()) pieces.push_back(piece);
     start = i + 1;
   }
@@ -75,7 +75,7 @@ std::vector<std::string_view> split_outside_brackets(std::string_view list) {
 int64_t count_host_list(std::string_view list, Location where) {
   int64_t count = 0;
   for (const std::string_view name : split_outside_brackets(list)) count += count_names(name_parts(name, where));
-  return count;
+  return std::min(count, kPastAnyLimit);
 }
 
 std::vector<std::string> expand_host_list(std::string_view list, ExpansionBudget &budget, Location where) {

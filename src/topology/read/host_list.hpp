@@ -16,7 +16,7 @@ std::vector<std::string> expand_host_list(std::string_view list, ExpansionBudget
 // How many names the list stands for, or some number past the limit on devices.
 int64_t count_host_list(std::string_view list, Location where);
 
-// Splits at each comma that is in no brackets or parentheses.
+// Splits at each comma or space that is in no brackets or parentheses.
 std::vector<std::string_view> split_outside_brackets(std::string_view list);
 
 }  // namespace accelplan

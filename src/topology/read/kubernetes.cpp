@@ -20,6 +20,13 @@ KubernetesNode::Table table_of(Node object) {
   return table;
 }
 
+// Kubernetes taints a node for each of these. A pod that asks for any CPU or memory tolerates MemoryPressure.
+bool keeps_pods_off(std::string_view condition, std::string_view status) {
+  const bool holds = equal_ignoring_case(status, "True");
+  if (condition == "Ready") return !holds;
+  return holds && (condition == "DiskPressure" || condition == "PIDPressure" || condition == "NetworkUnavailable");
+}
+
 KubernetesNode node_of(Node item) {
   if (!item["metadata"]) return {.where = item.location(), .labels = table_of(item["labels"] ? item["labels"] : item)};
   KubernetesNode node{.name = item["metadata"]["name"].text_or(""),
@@ -29,8 +36,7 @@ KubernetesNode node_of(Node item) {
                       .allocatable = table_of(item["status"]["allocatable"]),
                       .schedulable = !item["spec"]["unschedulable"].boolean_or(false)};
   for (const Node condition : item["status"]["conditions"].list()) {
-    if (condition["type"].text_or("") != "Ready") continue;
-    node.schedulable &= equal_ignoring_case(condition["status"].text_or(""), "True");
+    node.schedulable &= !keeps_pods_off(condition["type"].text_or(""), condition["status"].text_or(""));
   }
   return node;
 }
@@ -50,15 +56,24 @@ bool is_node_object(Node item) {
          item["metadata"]["labels"]["nvidia.com/gpu.count"];
 }
 
-// A device's limit is also its request.
+// A device's limit is also its request. A pod holds the most that it ever needs at once: init containers run one at a
+// time, beside the sidecars that started before them.
 void add_pod(Node pod, std::map<std::string_view, Requests> &by_node) {
   const std::string_view phase = pod["status"]["phase"].text_or("");
   if (phase == "Succeeded" || phase == "Failed") return;
-  for (const Node container : pod["spec"]["containers"].list()) {
-    for (const auto &[resource, count] : table_of(container["resources"]["limits"])) {
-      by_node[pod["spec"]["nodeName"].text_or("")][resource] += parse_index(count).value_or(0);
+  Requests running, peak;
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Node container : pod["spec"][list].list()) {
+      const bool keeps_running = list == "containers" || container["restartPolicy"].text_or("") == "Always";
+      for (const auto &[resource, count] : table_of(container["resources"]["limits"])) {
+        const int64_t needed = running[resource] + parse_index(count).value_or(0);
+        peak[resource] = std::max(peak[resource], needed);
+        if (keeps_running) running[resource] = needed;
+      }
     }
   }
+  Requests &held = by_node[pod["spec"]["nodeName"].text_or("")];
+  for (const auto &[resource, count] : peak) held[resource] += count;
 }
 
 void add_label(std::string_view text, KubernetesNode &node) {
@@ -79,7 +94,7 @@ void read_described_line(std::string_view text, std::string_view &section, Kuber
   if (section == "Labels") add_label(words[0], node);
   if (section == "Unschedulable" && words[0] == "true") node.schedulable = false;
   if (words.size() < 2) return;
-  if (section == "Conditions" && words[0] == "Ready" && words[1] != "True") node.schedulable = false;
+  if (section == "Conditions" && keeps_pods_off(words[0], words[1])) node.schedulable = false;
   if (section == "Allocated resources") node.requested[words[0]] = parse_index(words[1]).value_or(0);
   if ((section == "Capacity" || section == "Allocatable") && words[0].ends_with(':')) {
     (section == "Capacity" ? node.capacity : node.allocatable)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "topology/merge.hpp"
 #include "topology/read/documents.hpp"
@@ -53,7 +54,12 @@ void read_text_formats(Paste &paste) {
 }  // namespace
 
 View read_view(const Catalog &catalog, std::string_view bytes, std::string_view source) {
-  const std::string text = clean_paste(decode_text(bytes, source));
+  bytes = decode_text(bytes, source);
+  if (std::ssize(bytes) > limits::kDocumentValues &&
+      std::max(std::ranges::count(bytes, '\n'), std::ranges::count(bytes, '\r')) > limits::kDocumentValues) {
+    fail_at({source}, Status::limit, "too_large", "the file has more than {} lines", limits::kDocumentValues);
+  }
+  const std::string text = clean_paste(bytes);
   Paste paste{catalog, source, split_lines(text)};
   read_documents(paste);
   read_text_formats(paste);

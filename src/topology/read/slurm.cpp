@@ -37,6 +37,12 @@ std::string_view first_key(std::string_view text) {
   return key.size() < text.size() && key.find_first_of(" \t") == std::string_view::npos ? key : "";
 }
 
+bool is_include(std::string_view text) {
+  constexpr std::string_view kWord = "include ";
+  return equal_ignoring_case(text.substr(0, kWord.size()), kWord) &&
+         split_words(text.substr(0, text.find('#'))).size() == 2;
+}
+
 bool is_any_of(std::string_view key, std::initializer_list<std::string_view> keys) {
   return std::ranges::any_of(keys, [&](std::string_view other) { return equal_ignoring_case(key, other); });
 }
@@ -44,10 +50,12 @@ bool is_any_of(std::string_view key, std::initializer_list<std::string_view> key
 // A line that ends in a backslash goes on in the next, perhaps in the middle of a host list.
 std::string joined_line(const Paste &paste, size_t &line) {
   std::string joined;
+  bool was_spaced = false;
   for (; line < paste.lines.size(); ++line) {
     const std::string_view text = trim(paste.lines[line].substr(0, paste.lines[line].find('#')));
     if (trim(paste.lines[line]).empty()) continue;
-    if (!joined.empty() && !joined.ends_with(',')) joined += ' ';
+    if ((was_spaced || is_space(paste.lines[line][0])) && !joined.empty() && !joined.ends_with(',')) joined += ' ';
+    was_spaced = text.ends_with(" \\") || text.ends_with("\t\\") || text == "\\";
     joined += text;
     if (!joined.ends_with('\\')) break;
     joined.resize(trim(std::string_view(joined).substr(0, joined.size() - 1)).size());
@@ -93,12 +101,15 @@ DeviceView slurm_gpu(const Catalog &catalog, std::string_view type) {
 void read_slurm(Paste &paste) {
   std::vector<SlurmRecord> domains, resources, nodes;
   std::deque<std::string> joined_lines;
+  std::optional<size_t> include;
   bool in_node = false;
   for (size_t line = 0; line < paste.lines.size(); ++line) {
     std::string_view text = trim(paste.lines[line]);
+    if (is_include(text)) include = line;
     const std::string_view key = first_key(text);
     if (key.empty() || key.starts_with('#')) continue;
-    if (!is_any_of(key, {"NodeName", "SwitchName", "BlockName", "RingName", "Name", "AutoDetect"})) {
+    if (!is_any_of(
+            key, {"NodeName", "SwitchName", "BlockName", "RingName", "TorusName", "Name", "AutoDetect", "DownNodes"})) {
       // scontrol spreads a node over many lines; what people typed is no setting.
       if (in_node && !is_any_of(key, {"Reason", "Comment", "Extra", "OS"})) add_settings(text, nodes.back());
       if (is_any_of(key, {"PartitionName", "JobId", "ReservationName"}) && contains(text, " ")) in_node = false;
@@ -111,18 +122,22 @@ void read_slurm(Paste &paste) {
     add_settings(text.ends_with('\\') ? joined_lines.emplace_back(joined_line(paste, line)) : text, record);
     const bool names_node = record.has("NodeName");
     in_node = false;
-    if (is_any_of(key, {"SwitchName", "BlockName", "RingName"})) {
+    if (is_any_of(key, {"SwitchName", "BlockName", "RingName", "TorusName"})) {
       domains.push_back(std::move(record));
     } else if (record.has("Name") || record.has("AutoDetect")) {
       if (names_node || equal_ignoring_case(record["Name"], "gpu")) resources.push_back(std::move(record));
     } else {
-      in_node = !record.has("State") && !record.has("CPUs") && !record.has("Gres");
+      in_node = names_node && !record.has("State") && !record.has("CPUs") && !record.has("Gres");
       nodes.push_back(std::move(record));
     }
   }
   if (!nodes.empty()) read_slurm_nodes(paste, nodes);
   if (!resources.empty()) read_slurm_gres(paste, resources);
   if (!domains.empty()) read_slurm_topology(paste, domains);
+  if (include && nodes.size() + resources.size() + domains.size() > 0) {
+    paste.views.back().warnings.push_back(
+        format("{}:{}: Include is not followed; give that file too if it lists hardware", paste.source, *include + 1));
+  }
 }
 
 }  // namespace accelplan

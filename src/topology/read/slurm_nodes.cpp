@@ -1,5 +1,6 @@
 // `scontrol show nodes`, and the NodeName lines of slurm.conf.
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -51,11 +52,14 @@ int64_t gpus_in_tres(std::string_view list) {
   return typed;
 }
 
+// A state is a word and its flags, as in "IDLE+DRAIN". POWERED_DOWN is a cloud machine that starts on demand.
 bool takes_jobs(std::string_view state) {
+  constexpr std::string_view kOut[] = {"down",  "drain", "drng",    "error",         "fail",          "future",
+                                       "inval", "maint", "blocked", "powering_down", "not_responding"};
   const std::string lower = to_lower(state);
-  constexpr std::string_view kOut[] = {"drain", "drng", "fail", "maint", "future", "inval", "not_responding", "*"};
-  // POWERED_DOWN is a cloud machine that starts on demand.
-  return !lower.starts_with("down") && std::ranges::none_of(kOut, [&](auto word) { return contains(lower, word); });
+  return !contains(lower, "*") && std::ranges::none_of(split(lower, '+'), [&](std::string_view word) {
+    return std::ranges::any_of(kOut, [&](std::string_view out) { return word.starts_with(out); });
+  });
 }
 
 class NodeReader {
@@ -63,20 +67,17 @@ class NodeReader {
   NodeReader(const Paste &paste, View &view) : paste_(paste), view_(view) {}
 
   void add(const SlurmRecord &record) {
-    if (record["NodeName"] == "DEFAULT") {
+    if (equal_ignoring_case(record["NodeName"], "DEFAULT")) {
       if (record.has("Gres")) default_gres_ = record["Gres"];
+      if (record.has("State")) default_state_ = record["State"];
       return;
     }
     const Location where = paste_.at(record.line);
-    MachineView machine{.schedulable = takes_jobs(record["State"])};
+    MachineView machine{.schedulable = takes_jobs(record.has("State") ? record["State"] : default_state_)};
     if (record.has("Gres") || record.has("CfgTRES") || !default_gres_.empty() || record.has("CPUs")) {
       machine.devices = devices_of(record, where);
       mark_allocated(record, *machine.devices, where);
-      const int64_t count = count_host_list(record["NodeName"], where);
-      for (const DeviceView &device : *machine.devices) {
-        budget_.spend_devices(count, where);
-        budget_.spend_text(count * std::ssize(device.product), where);
-      }
+      budget_.spend_copies(machine, count_host_list(record["NodeName"], where), where);
     }
     for (std::string &name : expand_host_list(record["NodeName"], budget_, where)) {
       view_.machines.emplace_back(machine).name = std::move(name);
@@ -137,15 +138,29 @@ class NodeReader {
   const Paste &paste_;
   View &view_;
   ExpansionBudget budget_;
-  std::string_view default_gres_;
+  std::string_view default_gres_, default_state_;
   bool warned_of_slices_ = false, warned_of_indexes_ = false;
 };
+
+// The DownNodes lines of slurm.conf.
+void take_out_of_service(const Paste &paste, SlurmRecords records, View &view) {
+  ExpansionBudget budget;
+  std::unordered_set<std::string> down;
+  for (const SlurmRecord &record : records) {
+    if (!record.has("DownNodes") || (record.has("State") && takes_jobs(record["State"]))) continue;
+    for (std::string &name : expand_host_list(record["DownNodes"], budget, paste.at(record.line)))
+      down.insert(std::move(name));
+  }
+  for (MachineView &machine : view.machines) machine.schedulable &= !down.contains(machine.name);
+}
 
 }  // namespace
 
 void read_slurm_nodes(Paste &paste, SlurmRecords records) {
-  NodeReader reader(paste, paste.add_view(records[0].line));
+  View &view = paste.add_view(records[0].line);
+  NodeReader reader(paste, view);
   for (const SlurmRecord &record : records) reader.add(record);
+  take_out_of_service(paste, records, view);
 }
 
 }  // namespace accelplan

@@ -1,8 +1,9 @@
 // topology.conf, topology.yaml and `scontrol show topology`: switches, blocks or rings, and the machines in them.
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
-#include <unordered_set>
 
+#include "base/name_numbers.hpp"
 #include "base/text.hpp"
 #include "topology/read/formats.hpp"
 #include "topology/read/host_list.hpp"
@@ -59,18 +60,23 @@ void add_domains(std::vector<Domain> domains, Location where, View &view) {
   // scontrol also lists, for an upper switch, every machine below it.
   std::vector<std::pair<size_t, std::vector<std::string_view>>> leaves;
   ExpansionBudget whole_file, budget;
+  int64_t machines = 0;
   for (size_t i = 0; i < domains.size(); ++i) {
     auto path = path_of(domains, i);
     if (!domains[i].children.empty()) continue;
     const int64_t count = count_host_list(domains[i].nodes, domains[i].where);
     whole_file.spend_machines(count, domains[i].where);
-    for (const std::string_view name : path) whole_file.spend_text(count * (std::ssize(name) + 8), domains[i].where);
+    machines += count;
+    for (const std::string_view name : path)
+      whole_file.spend_text(count * (std::ssize(name) + ExpansionBudget::kPerName), domains[i].where);
     leaves.emplace_back(i, std::move(path));
   }
-  std::unordered_set<std::string> seen;
+  view.machines.reserve(machines);  // so the names that `seen` holds stay in place
+  NameNumbers seen(machines);
   for (const auto &[i, path] : leaves) {
     for (std::string &name : expand_host_list(domains[i].nodes, budget, domains[i].where)) {
-      if (seen.insert(name).second) view.machines.push_back({std::move(name), {path.begin(), path.end()}});
+      view.machines.push_back({std::move(name), {path.begin(), path.end()}});
+      if (!seen.add(view.machines.back().name)) view.machines.pop_back();
     }
   }
   if (view.machines.empty()) fail_at(where, Status::parse, "no_devices", "the topology names no machine");
@@ -90,6 +96,7 @@ Node default_topology(Node root) {
 void read_slurm_topology(Paste &paste, SlurmRecords records) {
   std::vector<Domain> domains;
   for (const SlurmRecord &record : records) {
+    if (record.has("PlacementDims")) continue;  // more about a torus
     if (!record.has("Nodes") && !record.has("Switches") && record.has("SwitchName")) {
       paste.refuse(record.line, "a switch needs Nodes= or Switches=");
     }
@@ -108,10 +115,12 @@ void read_slurm_yaml(const Catalog & /*catalog*/, Node root, View &view) {
                                  {"torus3d", "toruses", "name"}};
   const Node topology = default_topology(root);
   std::vector<Domain> domains;
+  std::deque<std::string> host_lists;
   for (const Plugin &plugin : kPlugins) {
     for (const Node item : topology[plugin.key][plugin.list].list()) {
-      domains.push_back(
-          {item[plugin.name].text(), item["nodes"].text_or(""), item["children"].text_or(""), item.location()});
+      std::string &nodes = host_lists.emplace_back(item["nodes"].text_or(""));
+      for (const Node region : item["regions"].list()) nodes.append(",").append(region["nodes"].text_or(""));
+      domains.push_back({item[plugin.name].text(), nodes, item["children"].text_or(""), item.location()});
     }
   }
   add_domains(std::move(domains), topology.location(), view);

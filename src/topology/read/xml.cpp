@@ -20,6 +20,10 @@ struct NestingCheck : pugi::xml_tree_walker {
 }  // namespace
 
 XmlDocument::XmlDocument(std::string_view text, std::string_view file) : text_(text), file_(file) {
+  if (std::ranges::count_if(text, [](char c) { return c == '<' || c == '='; }) > limits::kDocumentValues) {
+    fail_at({file}, Status::limit, "too_large", "the XML has more than {} tags and attributes",
+            limits::kDocumentValues);
+  }
   const auto result = document_.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata,
                                             pugi::encoding_utf8);
   if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
