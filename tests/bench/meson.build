@@ -3,6 +3,7 @@ benchmark_names = [
   'bindings',
   'checkpoints',
   'foundations',
+  'growth',
   'lookups',
   'placement',
   'plan',

@@ -1,6 +1,5 @@
 // bench_placement machine FILE | rings FILE | cluster FILE | load FILE [NAME], where FILE is a topology.
 #include <bit>
-#include <fstream>
 #include <numeric>
 #include <random>
 #include <vector>
@@ -66,16 +65,6 @@ void time_cluster(const accelplan_topology *topology, bench::Results &results) {
   accelplan_cluster_free(cluster);
 }
 
-// getrusage() would count the peak of the process that started this one.
-double peak_bytes() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (status >> word && word != "VmHWM:") continue;
-  double kib = 0;
-  status >> kib;
-  return kib * 1024;
-}
-
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -101,7 +90,7 @@ int main(int argc, char **argv) {
   if (mode == "cluster") time_cluster(topology, results);
   if (mode == "load") {
     results.add("seconds", loading.count());
-    results.add("peak_bytes", peak_bytes());
+    results.add("peak_bytes", bench::peak_bytes());
   }
   accelplan_topology_free(topology);
 }

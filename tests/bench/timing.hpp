@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 
 namespace bench {
@@ -30,6 +31,16 @@ double seconds_per_call(const Body &body) {
   double best = batch(calls);
   for (int round = 1; round < 15; ++round) best = std::min(best, batch(calls));
   return best / static_cast<double>(calls);
+}
+
+// getrusage() would count the peak of the process that started this one.
+inline double peak_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  double kib = 0;
+  status >> kib;
+  return kib * 1024;
 }
 
 // Collects figures by case, and prints them as the one JSON object that _harness.py reads.
