@@ -27,3 +27,4 @@ endforeach
 subdir('guest')
 subdir('bindings')
 subdir('bench')
+subdir('fuzz')
