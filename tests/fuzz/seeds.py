@@ -13,6 +13,11 @@ import safetensors_files  # noqa: E402
 
 HARDWARE = ["8xH100", "p4d.24xlarge", "2xL4", "4xMI300X", "trn1.32xlarge", "A100-80GB:2", "g5.12xlarge", "1g.10gb"]
 PRESETS = ["llama-3.1-8b", "qwen3-30b-a3b", "gpt-oss-20b", "gemma-3-4b", "deepseek-v2-lite", "gpt2"]
+TRAININGS = [
+    f"train={method}\nengine={engine}"
+    for method in ("full", "lora", "qlora")
+    for engine in ("fsdp", "deepspeed", "megatron")
+]
 WEIGHTS = {"num_bits": 4, "group_size": 128, "type": "int", "strategy": "group", "block_structure": [128, 128]}
 QUANTIZATIONS = [
     {"quant_method": "fp8", "weight_block_size": [128, 128], "ignored_layers": ["model.layers.0.*"]},
@@ -40,10 +45,17 @@ TEXT_VALUES = {
     "devices": ["2", "0-3"],
     "env": ["CUDA_VISIBLE_DEVICES=1,0"],
     "provider": ["aws"],
+    "offload": ["optimizer", "parameters", "activations"],
+    "set-env": ["A=b c"],
+    "time-limit": ["2-00:00:00"],
+    "volume": ["claim:/data"],
+    "node-selector": ["pool=a"],
+    "hub-secret": ["hub:key"],
     "among": ["g5.xlarge,4xL4"],
 }
 TYPED_VALUES = {
     "integer": ["1", "2", "4"],
+    "count": ["1000000", "15T"],
     "tokens": ["512", "8k"],
     "real": ["0.9", "1"],
     "size": ["2GiB", "40 GB"],
@@ -108,15 +120,26 @@ def shards() -> Iterator[bytes]:
     yield parts(index, safetensors_files.header({"a.weight": ("BF16", [2, 4])}), name)
 
 
-def option_sets(*scopes: str, always: str = "") -> Iterator[bytes]:
+def option_lines(draw: random.Random, *scopes: str) -> str:
     options = [each for each in json.loads(files("data", "options.json")[0])["options"] if each["scope"] in scopes]
+    lines = []
+    for each in draw.sample(options, draw.randint(1, 5)):
+        values = each.get("choices") or TYPED_VALUES.get(each["type"]) or TEXT_VALUES.get(each["name"], ["1"])
+        lines.append(f"{each['name']}={draw.choice(values)}")
+    return "\n".join(lines)
+
+
+def option_sets(starts: list[str], *scopes: str) -> Iterator[bytes]:
     draw = random.Random(0)
-    for _ in range(200):
-        lines = [always]
-        for each in draw.sample(options, draw.randint(1, 5)):
-            values = each.get("choices") or TYPED_VALUES.get(each["type"]) or TEXT_VALUES.get(each["name"], ["1"])
-            lines.append(f"{each['name']}={draw.choice(values)}")
-        yield parts("\n".join(lines), draw.choice(PRESETS), draw.choice([*HARDWARE[:5], ""]))
+    for _ in range(100):
+        lines = f"{draw.choice(starts)}\n{option_lines(draw, 'plan', 'hardware', *scopes)}"
+        yield parts(lines, draw.choice(PRESETS), draw.choice([*HARDWARE[:5], ""]))
+
+
+def launches() -> Iterator[bytes]:
+    draw = random.Random(0)
+    for plan in files("tests/fuzz/inputs/launch", "seed-*") * 5:
+        yield parts(plan, "model-path=m\nimage=i\n" + option_lines(draw, "launch"), "train.py\n--seed=1")
 
 
 def selections() -> Iterator[bytes]:
@@ -156,5 +179,7 @@ def campaigns() -> dict[str, Campaign]:
         "triton": Campaign("triton", 3, pbtxt, "src/triton"),
         "selection": Campaign("selection", 2, selections(), "src/select"),
         "tensor": Campaign("tensor", 1, [parts("[3, 224, -1]", "TYPE_FP16"), parts("2x64", "nvfp4")], "src/tensor"),
-        "options": Campaign("options", 4, option_sets("plan", "serving", "hardware", "recommend"), "src/options"),
+        "options": Campaign("options", 4, option_sets([""], "serving", "recommend"), "src/options"),
+        "training": Campaign("options", 8, option_sets(TRAININGS, "training"), "src/train"),
+        "saved_plan": Campaign("launch", 6, launches(), "src/launch"),
     }

@@ -47,9 +47,19 @@ auto options_from(Input lines) {
   return options;
 }
 
-void try_plan(const accelplan_model *model, const accelplan_topology *topology, Input options) {
+void try_launches(Input saved_plan, const accelplan_options *options, const Lines &arguments) {
+  for (const char *target : {"shell", "slurm", "kubernetes"}) {
+    const auto launch = make(accelplan_launch_free, accelplan_launch_from_buffer, saved_plan.data(),
+                             std::ssize(saved_plan), "input", target, arguments.data(), arguments.size(), options);
+    if (launch) json_of(accelplan_launch_to_json, launch.get());
+  }
+}
+
+// Returns the saved plan, or "".
+std::string try_plan(const accelplan_model *model, const accelplan_topology *topology, Input options) {
   const auto plan = make(accelplan_plan_free, accelplan_plan_create, model, topology, options_from(options).get());
-  if (plan && accelplan_plan_nodes(plan.get()) <= kMostDevicesUsed) json_of(accelplan_plan_to_json, plan.get());
+  if (!plan || accelplan_plan_nodes(plan.get()) > kMostDevicesUsed) return "";
+  return json_of(accelplan_plan_to_json, plan.get());
 }
 
 void use_topology(const accelplan_topology *topology, const accelplan_catalog *catalog = nullptr) {
@@ -223,18 +233,28 @@ void fuzz_options(Input input) {
   const auto parts = parts_of(input, 3);
   const auto model = named_model(parts[1]);
   if (!model) return;
-  if (!parts[2].empty()) return try_plan(model.get(), named_topology(parts[2]).get(), parts[0]);
+  if (!parts[2].empty()) {
+    const std::string saved = try_plan(model.get(), named_topology(parts[2]).get(), parts[0]);
+    return try_launches(saved, options_from("force=true\nmodel-path=m\nimage=i").get(), Lines("train.py"));
+  }
   const auto options = options_from("among=p5.48xlarge,2xL4\n" + parts[0]);
   json_of(
       accelplan_recommendation_to_json,
       make(accelplan_recommendation_free, accelplan_recommendation_create, model.get(), nullptr, options.get()).get());
 }
 
+// A saved plan; options; arguments.
+void fuzz_launch(Input input) {
+  const auto parts = parts_of(input, 3);
+  try_launches(parts[0], options_from(parts[1]).get(), Lines(parts[2]));
+}
+
 constexpr std::pair<std::string_view, void (*)(Input)> kTargets[] = {
-    {"catalog", fuzz_catalog}, {"cluster", fuzz_cluster},     {"hardware_name", fuzz_hardware_name},
-    {"mesh", fuzz_mesh},       {"mesh_text", fuzz_mesh_text}, {"model", fuzz_model},
-    {"options", fuzz_options}, {"selection", fuzz_selection}, {"shards", fuzz_shards},
-    {"tensor", fuzz_tensor},   {"topology", fuzz_topology},   {"triton", fuzz_triton},
+    {"catalog", fuzz_catalog}, {"cluster", fuzz_cluster}, {"hardware_name", fuzz_hardware_name},
+    {"launch", fuzz_launch},   {"mesh", fuzz_mesh},       {"mesh_text", fuzz_mesh_text},
+    {"model", fuzz_model},     {"options", fuzz_options}, {"selection", fuzz_selection},
+    {"shards", fuzz_shards},   {"tensor", fuzz_tensor},   {"topology", fuzz_topology},
+    {"triton", fuzz_triton},
 };
 
 }  // namespace
