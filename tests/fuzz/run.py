@@ -11,7 +11,7 @@ from pathlib import Path
 
 from seeds import ROOT, Campaign, campaigns, files
 
-LIMITS = ["-timeout=10", "-malloc_limit_mb=512", "-rss_limit_mb=3072", "-max_len=8192"]
+LIMITS = ["-timeout=10", "-malloc_limit_mb=512", "-rss_limit_mb=3072", "-max_len=16384"]
 
 
 def dictionary(folder: str) -> str:
