@@ -29,7 +29,8 @@ LATENT = {
     "kv_lora_rank": 24, "qk_nope_head_dim": 16, "qk_rope_head_dim": 8, "v_head_dim": 20,
 }  # fmt: skip
 MODELS = {
-    "deepseek_v2": {**LATENT, "q_lora_rank": None},
+    # Without Transformer Engine, Megatron builds latent attention only with a rank for the queries.
+    "deepseek_v2": {**LATENT, "q_lora_rank": 32},
     "deepseek_v3": {**LATENT, "q_lora_rank": 40},
     "gpt2": {},
     "llama": {"head_dim": 16},
@@ -370,8 +371,11 @@ def test_megatron_divides_the_layers_as_the_ledger_does(cli, megatron, pp):
 
     plan = plan_for(cli, small_model(cli, "llama", num_hidden_layers=126), "megatron", f"--pp={pp} --tp=4", 8 * pp)
     args, config = megatron_reads(megatron, plan)
-    with megatron.groups(args):
-        layers = [get_num_layers_to_build(config, pp_rank=stage) for stage in range(pp)]
+    layers = []
+    with megatron.groups(args) as state:
+        for stage in range(pp):
+            with mock.patch.object(state, "get_pipeline_model_parallel_rank", return_value=stage):
+                layers.append(get_num_layers_to_build(config, pp_rank=stage))
     assert layers == [stage["layers"] for stage in plan["stages"]]
 
 

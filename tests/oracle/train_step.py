@@ -1,6 +1,6 @@
 """Under torchrun: trains a small model for one step with each plan's settings, as an Accelerate script would.
 
-train_step.py JOBS.json, where each job has a name, a model's config.json, an env and a batch. Rank 0 saves RESULTS.json.
+train_step.py JOBS.json RESULTS.json, where each job has a name, a model's config.json, an env and a batch.
 """
 
 import json
