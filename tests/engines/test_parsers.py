@@ -18,6 +18,8 @@ from private_network import private_network
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
+# Larger ones are compiled kernels, which no parser loads.
+LARGEST_FILE = 2**20
 
 # Each engine's name for one of our settings.
 NAMES = {
@@ -63,7 +65,7 @@ def unpacked_wheel(engine):
             subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", wheels, *wanted], check=True)
         partial = wheels / f"{engine}.partial"
         with zipfile.ZipFile(next(wheels.glob(f"{engine}-{version}-*.whl"))) as wheel:
-            wheel.extractall(partial, [name for name in wheel.namelist() if name.endswith((".py", "/METADATA"))])
+            wheel.extractall(partial, [each for each in wheel.infolist() if each.file_size < LARGEST_FILE])
         partial.rename(folder)
     return folder
 
@@ -92,7 +94,7 @@ def read_back(cli, engine):
     return [(*row, parsed) for row, parsed in zip(rows, result["parsed"], strict=True)], result["spellings"]
 
 
-@pytest.mark.parametrize(("side", "engine"), enumerate(["vllm", "sglang"]))
+@pytest.mark.parametrize(("side", "engine"), [(0, "vllm"), (1, "sglang")])
 def test_the_planned_values_are_read_back(cli, side, engine):
     for plan, rank, expected, parsed in read_back(cli, engine)[0]:
         planned = {axis: plan["parallel"][axis] for axis in ("tp", "pp", "dp")} | {
