@@ -17,6 +17,9 @@ def main():
         case, seconds = f"The whole search, {engine}", own[f"{engine} 16384"]
         table.faster(case, seconds, "llm-analysis, one configuration", theirs["llm-analysis"], 1)
         table.at_most(case, seconds, "on 1,024", own[f"{engine} 1024"], 3)
+    case = "Megatron, building the cluster from --nodes in each call"
+    table.beside(case, own["repeated 16384"], "llm-analysis, one configuration", theirs["llm-analysis"])
+    table.beside(case, own["repeated 16384"], "on 1,024", own["repeated 1024"])
 
 
 if __name__ == "__main__":
