@@ -239,7 +239,9 @@ def test_a_step_of_training_on_two_ranks(cli, site):
         assert len(set(accumulated)) == 1, name
         assert after < accumulated[0], name
         width = 4 if engine == "fsdp" else 2
-        assert result["elements"] * width == plans[name]["memory"]["weights_bytes"], name
+        # AutoTP replaces only what it splits, so the five norms stay as zero.Init sharded them. We count them whole.
+        spared = 5 * SMALL["hidden_size"] // 2 if name == "deepspeed tp, tied" else 0
+        assert (result["elements"] + spared) * width == plans[name]["memory"]["weights_bytes"], name
         if engine == "fsdp":
             assert result["recomputed_layers"] == (2 if training["recompute"] == "full" else 0)
         else:
