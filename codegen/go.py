@@ -30,7 +30,15 @@ INITIALISMS = {
     "uuid",
 }
 INITIALISMS |= {"awq", "cuda", "gb", "gptq", "mps", "p2p", "rdma", "vllm", "vcpu", "nic", "pcp", "ep", "efa", "cpu"}
-SPELLINGS = {"adamw": "AdamW", "ghz": "GHz", "lora": "LoRA", "qlora": "QLoRA", "sgd": "SGD"}
+SPELLINGS = {
+    "adamw": "AdamW",
+    "bfloat16": "BFloat16",
+    "rope": "RoPE",
+    "ghz": "GHz",
+    "lora": "LoRA",
+    "qlora": "QLoRA",
+    "sgd": "SGD",
+}
 RESERVED = {"type": "kind", "c": "c_", "out": "out_", "range": "span", "func": "function", "map": "mapping"}
 TYPES = {"bool": "bool", "int32": "int32", "int64": "int64", "double": "float64", "bytes": "[]byte", "ints": "[]int64"}
 TYPES |= {"text": "string", "path": "string", "owned_text": "string", "texts": "[]string"}

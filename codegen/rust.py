@@ -297,9 +297,8 @@ class Writer:
                 text = f"String::from(match value {{ {arms} }})"
             rust_type = option.enum or OPTION_TYPES.get(option.type, "&str")
             setters += [self.comment(option.doc + " Each call adds one." * (option.type == "list"))]
-            setters += [
-                f'pub fn {method}(self, {parameter}: {rust_type}) -> Self {{ Self(self.0.with("{option.name}", {text})) }}\n'
-            ]
+            body = f'Self(self.0.with("{option.name}", {text}))'
+            setters += [f"pub fn {method}(self, {parameter}: {rust_type}) -> Self {{ {body} }}\n"]
         doc = self.comment(doc + " A value out of range fails the call that uses it.")
         return [*enums, doc, OPTION_SET.format(name=name), *setters, "}\n"]
 

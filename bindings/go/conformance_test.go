@@ -17,17 +17,18 @@ type keys = map[string]any
 
 // One case of tests/bindings/conformance.json, whose README describes it.
 type testCase struct {
-	Call, Why, Type, Name, Catalog, Platform, Spec, On, Axes, File, Text, Model string
-	Dims, Sizes, Free, Required, Counts                                         []int64
-	Settings, Names                                                             []string
-	AxisNames                                                                   []string `json:"axis_names"`
-	CudaCount                                                                   int64    `json:"cuda_count"`
-	PerMachine                                                                  int64    `json:"per_machine"`
-	MemoryBytes                                                                 int64    `json:"memory_bytes"`
-	Shared                                                                      bool
-	ID, Count                                                                   int64
-	Options                                                                     map[string]string
-	Expect                                                                      map[string]json.RawMessage
+	Call, Why, Type, Name, Catalog, Platform, Spec, On, Axes, File, Text, Model, Target string
+	Dims, Sizes, Free, Required, Counts                                                 []int64
+	Settings, Names, Arguments                                                          []string
+	AxisNames                                                                           []string `json:"axis_names"`
+	CudaCount                                                                           int64    `json:"cuda_count"`
+	PerMachine                                                                          int64    `json:"per_machine"`
+	MemoryBytes                                                                         int64    `json:"memory_bytes"`
+	Shared                                                                              bool
+	ID, Count                                                                           int64
+	Options                                                                             map[string]string
+	LaunchOptions                                                                       map[string]string `json:"launch_options"`
+	Expect                                                                              map[string]json.RawMessage
 }
 
 func check(err error) {
@@ -115,6 +116,25 @@ func (in testCase) answer(folder string) keys {
 			"context": plan.Context(), "devices": must(plan.Devices()),
 			"weights_bytes":          must(plan.MemoryBytes(accelplan.MemoryKindWeights, accelplan.None)),
 			"recorded_weights_bytes": must(plan.Describe()).Memory.WeightsBytes}
+	case "training":
+		plan := must(accelplan.PlanFromNames(in.Model, in.On, accelplan.Options{Flags: in.Options}))
+		result := must(plan.Describe())
+		return keys{"fits": plan.Fits(), "max_concurrency": orNil(plan.MaxConcurrency()),
+			"gradients_bytes": must(plan.MemoryBytes(accelplan.MemoryKindGradients, accelplan.None)),
+			"optimizer_bytes": must(plan.MemoryBytes(accelplan.MemoryKindOptimizer, accelplan.None)),
+			"method":          result.Training.Method, "zero": result.Training.Zero, "serves": result.Serving != nil}
+	case "launch":
+		plan := must(accelplan.PlanFromNames(in.Model, in.On, accelplan.Options{Flags: in.Options}))
+		options := accelplan.LaunchOptions{Flags: in.LaunchOptions}
+		launch := must(plan.Launch(in.Target, in.Arguments, options))
+		again := must(accelplan.LaunchFromBuffer([]byte(must(plan.JSON())), "", in.Target, in.Arguments, options))
+		processes := must(launch.Describe()).Processes
+		var programs []string
+		for _, process := range processes {
+			programs = append(programs, process.Argv[0])
+		}
+		return keys{"programs": programs, "last_argument": processes[0].Argv[len(processes[0].Argv)-1],
+			"note": processes[0].Env["NOTE"], "same_when_saved": launch.Text() == again.Text()}
 	case "recommend":
 		model := must(accelplan.ModelFromName(in.Model))
 		choices := must(accelplan.NewRecommendation(model, nil, accelplan.Options{Flags: in.Options}))

@@ -26,7 +26,7 @@ type Options struct {
 	// Full-length sequences at once, over all replicas (default: 1).
 	Concurrency int64
 	// Extend the model's context by this factor, with YaRN (default: none).
-	RopeFactor float64
+	RoPEFactor float64
 	// Memory to set aside on each device, such as 2GiB (default: 0). In bytes.
 	Reserve int64
 	// Number format of weights and activations (default: as the engine would load the checkpoint).
@@ -112,7 +112,7 @@ type ModelDtype string
 // The values of [ModelDtype].
 const (
 	ModelDtypeFloat16  ModelDtype = "float16"
-	ModelDtypeBfloat16 ModelDtype = "bfloat16"
+	ModelDtypeBFloat16 ModelDtype = "bfloat16"
 	ModelDtypeFloat32  ModelDtype = "float32"
 )
 
@@ -123,7 +123,7 @@ type KVDtype string
 const (
 	KVDtypeAuto     KVDtype = "auto"
 	KVDtypeFP8      KVDtype = "fp8"
-	KVDtypeBfloat16 KVDtype = "bfloat16"
+	KVDtypeBFloat16 KVDtype = "bfloat16"
 )
 
 // Quant is a choice for Options.Quant.
@@ -212,8 +212,8 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.Concurrency != 0 {
 		c.set("concurrency", integerText(o.Concurrency))
 	}
-	if o.RopeFactor != 0 {
-		c.set("rope-factor", realText(o.RopeFactor))
+	if o.RoPEFactor != 0 {
+		c.set("rope-factor", realText(o.RoPEFactor))
 	}
 	if o.Reserve != 0 {
 		c.set("reserve", sizeText(o.Reserve))

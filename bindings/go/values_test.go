@@ -79,7 +79,9 @@ func TestTypedOptionsReachThePlan(t *testing.T) {
 }
 
 func TestEveryOptionIsAField(t *testing.T) {
-	var table struct{ Options []struct{ Name, Scope string } }
+	var table struct {
+		Options []struct{ Name, Scope string }
+	}
 	check(json.Unmarshal(must(os.ReadFile("../../data/options.json")), &table))
 	for _, option := range table.Options {
 		matches := func(field string) bool { return strings.EqualFold(field, strings.ReplaceAll(option.Name, "-", "")) }

@@ -74,9 +74,9 @@ auto hardware(const json &in) {
 
 auto preset(const char *name) { return own(accelplan_model_free, accelplan_model_from_name, name); }
 
-auto options(const json &in) {
+auto options(const json &in, const char *key = "options") {
   auto result = own(accelplan_options_free, accelplan_options_create);
-  for (const auto &[name, value] : in["options"].items()) {
+  for (const auto &[name, value] : in[key].items()) {
     call(accelplan_options_set, result.get(), name.c_str(), text(value));
   }
   return result;
@@ -192,9 +192,13 @@ json model(const json &in) {
           {"max_context", or_none(accelplan_model_max_context(loaded.get()))}};
 }
 
+auto planned(const json &in) {
+  return own(accelplan_plan_free, accelplan_plan_create, preset(text(in, "model")).get(), hardware(in).get(),
+             options(in).get());
+}
+
 json plan(const json &in) {
-  const auto made = own(accelplan_plan_free, accelplan_plan_create, preset(text(in, "model")).get(), hardware(in).get(),
-                        options(in).get());
+  const auto made = planned(in);
   return {{"fits", accelplan_plan_fits(made.get()) != 0},
           {"reason", or_none(accelplan_plan_reason(made.get()))},
           {"tp", accelplan_plan_tp(made.get())},
@@ -203,6 +207,39 @@ json plan(const json &in) {
           {"devices", ids(accelplan_plan_devices, made.get())},
           {"weights_bytes", get<int64_t>(accelplan_plan_memory_bytes, made.get(), ACCELPLAN_MEMORY_KIND_WEIGHTS, -1)},
           {"recorded_weights_bytes", record(accelplan_plan_to_json, made.get())["memory"]["weights_bytes"]}};
+}
+
+json training(const json &in) {
+  const auto made = planned(in);
+  const json all = record(accelplan_plan_to_json, made.get());
+  const auto bytes = [&](auto kind) { return get<int64_t>(accelplan_plan_memory_bytes, made.get(), kind, -1); };
+  return {{"fits", accelplan_plan_fits(made.get()) != 0},
+          {"max_concurrency", or_none(accelplan_plan_max_concurrency(made.get()))},
+          {"gradients_bytes", bytes(ACCELPLAN_MEMORY_KIND_GRADIENTS)},
+          {"optimizer_bytes", bytes(ACCELPLAN_MEMORY_KIND_OPTIMIZER)},
+          {"method", all["training"]["method"]},
+          {"zero", all["training"]["zero"]},
+          {"serves", !all["serving"].is_null()}};
+}
+
+json launch(const json &in) {
+  const auto source = planned(in);
+  const auto given = options(in, "launch_options");
+  const auto arguments = texts(in["arguments"]);
+  const auto make = [&](auto function, auto... from) {
+    return own(accelplan_launch_free, function, from..., text(in, "target"), arguments.data(), std::ssize(arguments),
+               given.get());
+  };
+  const auto made = make(accelplan_launch_create, source.get());
+  const std::string saved = record(accelplan_plan_to_json, source.get()).dump();
+  const auto again = make(accelplan_launch_from_buffer, saved.data(), std::ssize(saved), nullptr);
+  const json processes = record(accelplan_launch_to_json, made.get())["processes"];
+  json keys = {
+      {"last_argument", processes[0]["argv"].back()},
+      {"note", processes[0]["env"].value("NOTE", "")},
+      {"same_when_saved", std::string(accelplan_launch_text(made.get())) == accelplan_launch_text(again.get())}};
+  for (const json &process : processes) keys["programs"].push_back(process["argv"][0]);
+  return keys;
 }
 
 json recommend(const json &in) {
@@ -218,10 +255,11 @@ json recommend(const json &in) {
 
 json answer(const json &in) {
   const std::map<std::string, json (*)(const json &)> calls = {
-      {"tensor", tensor},         {"instance", instance}, {"accelerator", accelerator},
-      {"select", select_by_text}, {"visible", visible},   {"mesh", mesh},
-      {"topology", topology},     {"place", place},       {"cluster", cluster},
-      {"model", model},           {"plan", plan},         {"recommend", recommend}};
+      {"tensor", tensor},         {"instance", instance},  {"accelerator", accelerator},
+      {"select", select_by_text}, {"visible", visible},    {"mesh", mesh},
+      {"topology", topology},     {"place", place},        {"cluster", cluster},
+      {"model", model},           {"plan", plan},          {"training", training},
+      {"launch", launch},         {"recommend", recommend}};
   try {
     return calls.at(text(in, "call"))(in);
   } catch (const Failure &failure) {

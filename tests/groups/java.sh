@@ -10,7 +10,8 @@ use_the_jar() {
   cp -r tests/bindings/java/. "$project"
   mkdir -p "$project/src/main/java"
   # shellcheck disable=SC2016
-  sed -n '/^```java$/,/^```$/{/^```/!p}' docs/java.md >"$project/src/main/java/Example.java"
+  awk -v folder="$project/src/main/java" '/^<!-- file: /{ name = $3 } /^```$/{ file = "" } file { print >file }
+    /^```java$/{ file = folder "/" name }' docs/java.md
   LC_ALL=C.UTF-8 mvn -B -q -f "$project" test -Dcheckout="$PWD" -Dreports="$REPORTS"
 }
 step "java" use_the_jar

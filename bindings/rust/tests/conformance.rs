@@ -20,8 +20,9 @@ fn list<'a, T>(value: &'a Value, item: fn(&'a Value) -> T) -> Vec<T> {
 
 fn answer(case: &Value) -> Result<Value> {
     let hardware = || Topology::from_name(None, text(&case["on"]));
-    let flags = case["options"].as_object().into_iter().flatten();
-    let options = Options::new().flags(flags.map(|(name, value)| (name, text(value))));
+    let flags = |key| case[key].as_object().into_iter().flatten().map(|(name, value)| (name, text(value)));
+    let options = Options::new().flags(flags("options"));
+    let planned = || Plan::from_names(text(&case["model"]), text(&case["on"]), &options);
     let name = case["name"].as_str().unwrap_or_default();
     Ok(match text(&case["call"]) {
         "tensor" => {
@@ -68,7 +69,8 @@ fn answer(case: &Value) -> Result<Value> {
         }
         "place" => {
             let (free, required) = (list(&case["free"], number), list(&case["required"], number));
-            let placed = hardware()?.place(number(&case["count"]), &free, &PlaceOptions::new().required_ids(&required))?;
+            let placed =
+                hardware()?.place(number(&case["count"]), &free, &PlaceOptions::new().required_ids(&required))?;
             json!({"ids": placed.ids, "optimal": placed.optimal,
                 "has_bottleneck": placed.bottleneck_bytes_per_s.is_some()})
         }
@@ -89,11 +91,30 @@ fn answer(case: &Value) -> Result<Value> {
                 "kv_bytes_per_token": model.kv_bytes_per_token(), "max_context": model.max_context()})
         }
         "plan" => {
-            let plan = Plan::from_names(text(&case["model"]), text(&case["on"]), &options)?;
+            let plan = planned()?;
             json!({"fits": plan.fits(), "reason": plan.reason(), "tp": plan.tp(), "pp": plan.pp(),
                 "context": plan.context(), "devices": plan.devices()?,
                 "weights_bytes": plan.memory_bytes(MemoryKind::WEIGHTS, None)?,
                 "recorded_weights_bytes": plan.describe()?.memory.weights_bytes})
+        }
+        "training" => {
+            let plan = planned()?;
+            let PlanResult { training, serving, .. } = plan.describe()?;
+            let training = training.unwrap();
+            json!({"fits": plan.fits(), "max_concurrency": plan.max_concurrency(),
+                "gradients_bytes": plan.memory_bytes(MemoryKind::GRADIENTS, None)?,
+                "optimizer_bytes": plan.memory_bytes(MemoryKind::OPTIMIZER, None)?,
+                "method": training.method, "zero": training.zero, "serves": serving.is_some()})
+        }
+        "launch" => {
+            let (plan, target, arguments) = (planned()?, text(&case["target"]), list(&case["arguments"], text));
+            let options = LaunchOptions::new().flags(flags("launch_options"));
+            let launch = plan.launch(target, &arguments, &options)?;
+            let again = Launch::from_buffer(plan.to_json()?, None, target, &arguments, &options)?;
+            let processes = launch.describe()?.processes;
+            json!({"programs": processes.iter().map(|process| &process.argv[0]).collect::<Vec<_>>(),
+                "last_argument": processes[0].argv.last(), "note": processes[0].env.get("NOTE"),
+                "same_when_saved": launch.text() == again.text()})
         }
         "recommend" => {
             let choices = Recommendation::new(&Model::from_name(text(&case["model"]))?, None, &options)?;

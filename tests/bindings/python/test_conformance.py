@@ -96,6 +96,31 @@ def plan(model, on, options):
     }
 
 
+def training(model, on, options):
+    made = ap.plan(model, on, **keywords(options))
+    return {
+        "fits": made.fits,
+        "max_concurrency": made.max_concurrency,
+        "gradients_bytes": made.memory_bytes(ap.MemoryKind.GRADIENTS),
+        "optimizer_bytes": made.memory_bytes(ap.MemoryKind.OPTIMIZER),
+        "method": made.training.method,
+        "zero": made.training.zero,
+        "serves": made.serving is not None,
+    }
+
+
+def launch(model, on, options, target, arguments, launch_options):
+    source = ap.plan(model, on, **keywords(options))
+    made = source.launch(target, arguments, **keywords(launch_options))
+    again = ap.Launch.from_buffer(source.to_json(), target, arguments=arguments, **keywords(launch_options))
+    return {
+        "programs": [process.argv[0] for process in made.processes],
+        "last_argument": made.processes[0].argv[-1],
+        "note": made.processes[0].env.get("NOTE"),
+        "same_when_saved": made.text == again.text,
+    }
+
+
 def recommend(model, options):
     made = ap.recommend(model, **keywords(options))
     return {"instances": [made.instance(index) for index in range(len(made))], "first_fits": made.plan(0).fits}

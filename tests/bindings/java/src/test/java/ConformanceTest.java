@@ -154,6 +154,25 @@ class ConformanceTest {
             "context", plan.context(), "devices", plan.devices(), "weights_bytes", plan.memoryBytes(MemoryKind.WEIGHTS),
             "recorded_weights_bytes", plan.memory().weightsBytes());
       }
+      case "training": {
+        Plan plan = Planner.plan(text("model"), text("on"), options());
+        Training training = plan.training().orElseThrow();
+        return Map.of("fits", plan.fits(), "max_concurrency", plan.maxConcurrency(),
+            "gradients_bytes", plan.memoryBytes(MemoryKind.GRADIENTS),
+            "optimizer_bytes", plan.memoryBytes(MemoryKind.OPTIMIZER),
+            "method", training.method(), "zero", training.zero(), "serves", plan.serving().isPresent());
+      }
+      case "launch": {
+        Plan plan = Planner.plan(text("model"), text("on"), options());
+        LaunchOptions options = new LaunchOptions().flags(flags("launch_options"));
+        Launch launch = plan.launch(text("target"), texts("arguments"), options);
+        byte[] saved = plan.toJson().getBytes(StandardCharsets.UTF_8);
+        Launch again = Launch.fromBuffer(saved, null, text("target"), texts("arguments"), options);
+        LaunchProcess first = launch.processes().get(0);
+        return Map.of("programs", launch.processes().stream().map(each -> each.argv().get(0)).toList(),
+            "last_argument", first.argv().get(first.argv().size() - 1), "note", first.env().getOrDefault("NOTE", ""),
+            "same_when_saved", launch.text().equals(again.text()));
+      }
       case "recommend": {
         Recommendation best = Planner.recommend(text("model"), options());
         return Map.of("instances", LongStream.range(0, best.count()).mapToObj(best::instance).toList(),

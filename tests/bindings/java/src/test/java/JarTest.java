@@ -124,12 +124,13 @@ class JarTest {
   }
 
   @Test
-  void theManualsExamplePrintsWhatItsCommentsSay() throws IOException {
+  void theManualsExamplesPrintWhatTheirCommentsSay() throws IOException {
     PrintStream original = System.out;
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
     System.setOut(new PrintStream(printed, true, UTF_8));
     try {
       Example.main(new String[0]);
+      Train.main(new String[0]);
     } finally {
       System.setOut(original);
     }
