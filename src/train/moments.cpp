@@ -27,7 +27,7 @@ class StepWalk {
         recomputes_(layout.recompute == Recompute::selective || layout.recompute == Recompute::full),
         // PyTorch frees the gradients after each step; the others keep a buffer for them.
         starts_without_gradients_(job.framework == Framework::fsdp && layout.micro_batches == 1),
-        is_tied_(job.model->tied_embedding && stage.is_first && stage.is_last),
+        is_tied_(stage.is_tied),
         always_gathered_(copies_.whole_stage(stage.whole)) {
     if (starts_without_gradients_ && stage.whole.trained > 0)
       gradient_ = real(state.gradients) / real(stage.whole.trained);
@@ -41,12 +41,7 @@ class StepWalk {
     const double in_flight = real(std::min(layout.pp - index, layout.micro_batches));
     if (job.offloads_activations) step_.host = in_flight * std::exchange(saved_, 0);
     other_batches_ = (in_flight - 1) * (saved_ + lingering_);
-    // Towers, learned positions and the final norm.
-    Holding rest = stage.ends;
-    rest.add(stage.embedding, -1);
-    if (!is_tied_) rest.add(stage.head, -1);
-    always_gathered_ += copies_.gathered(rest);
-    rest_trained_ = real(rest.trained);
+    always_gathered_ += copies_.gathered(stage.rest);
     if (!is_tied_) lingering_embedding_ = copies_.stays_gathered(stage.embedding);
   }
 
@@ -110,12 +105,13 @@ class StepWalk {
     const double working = backward_bytes(kind, activations) - kept;
     const double head = copies_.unreduced(stage_.head);
     const double tied_gradient = !is_tied_ ? 0 : copies_.new_gradient() * real(stage_.head.trained);
-    const double untouched = real(kind.each.trained + stage_.embedding.trained) + rest_trained_;
+    const double untouched = real(kind.each.trained + stage_.embedding.trained + stage_.rest.trained);
     const double others = real(stage_.whole.trained - stage_.ends.trained - kind.each.trained);
     const int64_t last = stage_.layers - 1;
+    const double layer_share = last == 0 ? 0 : 1 / real(last);
     for (const int64_t done : {int64_t{0}, int64_t{1}, last - 1, last}) {
       if (done < 0 || done > last) continue;
-      const double ahead = last == 0 ? 0 : real(last - done) / real(last);
+      const double ahead = done == 0 && last > 0 ? 1 : real(last - done) * layer_share;
       const Holding &next = done < last ? kind.neighbour : stage_.embedding;
       const double prefetched = done == last && is_tied_ ? 0 : copies_.gathered(next) - copies_.stays_gathered(next);
       const double reducing = done > 0 ? copies_.unreduced(kind.neighbour) : is_tied_ ? 0 : head;
@@ -147,7 +143,7 @@ class StepWalk {
     // A tied matrix has the head's gradient, its own, and their sum.
     const double gradients = width * trained * (is_tied_ && job_.framework != Framework::megatron ? 3 : 1);
     consider(0, 0, gradients, copies_.gathered(stage_.embedding) + copies_.unreduced(stage_.largest_layer),
-             trained + rest_trained_);
+             trained + real(stage_.rest.trained));
     // Last, its gradient is copied into the collective's buffer, and the result widened.
     consider(0, 0, 0, copies_.unreduced(stage_.embedding) * (2 + 1 / real(layout_.shard)), 0);
   }
@@ -169,7 +165,7 @@ class StepWalk {
   double always_gathered_;
   double gradient_ = 0;  // the resident bytes that a parameter lacks until the backward pass reaches it
   double saved_ = 0, lingering_ = 0, casts_ = 0;  // of one micro-batch, over all layers
-  double other_batches_ = 0, rest_trained_ = 0, lingering_embedding_ = 0;
+  double other_batches_ = 0, lingering_embedding_ = 0;
   LayerActivations first_activations_;  // most stages have one kind of layer
   StepMemory step_;
 };

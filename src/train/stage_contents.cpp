@@ -77,6 +77,10 @@ std::vector<StageContents> stage_contents(const TrainingJob &job, const Training
     if (stage.is_first) stage.embedding = embedding;
     if (stage.is_last)
       stage.head = model.tied_embedding ? embedding : hold_role(job, layout, model.output, Role::head, 1);
+    stage.is_tied = model.tied_embedding && layout.pp == 1;
+    stage.rest = stage.ends;
+    stage.rest.add(stage.embedding, -1);
+    if (!stage.is_tied) stage.rest.add(stage.head, -1);
     for (StageContents::Layers &kind : kinds) {
       if (kind.count == 0) continue;
       stage.kinds.push_back(kind);

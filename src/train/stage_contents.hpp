@@ -20,11 +20,13 @@ struct StageContents {
   };
   std::vector<Layers> kinds;  // in the order of the model's blocks
   bool is_first = false, is_last = false;
+  bool is_tied = false;  // one matrix on this stage is both the embedding and the head
   int64_t layers = 0, expert_layers = 0;
   Holding whole;  // layers and ends
   Holding ends;   // embeddings, towers, the final norm and the head
+  Holding rest;   // of the ends, all but the embedding and the head
   Holding largest_layer;
-  Holding head, embedding;  // one matrix, where they are tied
+  Holding head, embedding;
 };
 
 // Every stage of the layout, which matters only for its tp, pp and ep.

@@ -12,15 +12,15 @@ def lines_of(plan):
 
 @pytest.mark.parametrize(("engine", "host_width"), [("deepspeed", 2 + 4 + 12), ("fsdp", 4 + 4 + 8)])
 def test_full_offload_still_shows_activations_and_logits(cli, engine, host_width):
-    offload = ["--zero=3", "--offload=optimizer", "--offload=parameters"]
-    batch = ["--context=4096", "--micro-batch=1", "--recompute=none"]
+    offload = ["--dp=4", "--zero=3", "--offload=optimizer", "--offload=parameters"]
+    batch = ["--context=4096", "--micro-batch=2", "--recompute=none"]
     plan = cli.json("plan", "llama-2-7b", "--on=4xA100_SXM", "--train=full", f"--engine={engine}", *offload, *batch)
     memory, lines = plan["memory"], lines_of(plan)
     assert memory["weights_bytes"] + memory["gradients_bytes"] + memory["optimizer_bytes"] == 0
     assert plan["training"]["host_bytes"] == SEVEN_B * host_width
-    assert lines["saved activations"] == pytest.approx(32 * 4096 * (24 * 4096 + 8 * 11008), rel=0.01)
-    assert lines["logits and loss"] == 4096 * 32000 * 12
-    assert memory["used_bytes"] > 24 * GIB
+    assert lines["saved activations"] == pytest.approx(32 * 8192 * (24 * 4096 + 8 * 11008), rel=0.01)
+    assert lines["logits and loss"] == 8192 * 32000 * 12
+    assert memory["used_bytes"] > 48 * GIB
 
 
 def test_offloaded_activations_move_to_the_host(cli):

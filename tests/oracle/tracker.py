@@ -50,7 +50,11 @@ class Case:
     lora_rank: int = 0
 
     def __str__(self):
-        changed = [f"{f.name}={getattr(self, f.name)}" for f in dataclasses.fields(self)[1:] if getattr(self, f.name) != f.default]
+        changed = [
+            f"{f.name}={getattr(self, f.name)}"
+            for f in dataclasses.fields(self)[1:]
+            if getattr(self, f.name) != f.default
+        ]
         return " ".join([self.preset, *changed])
 
     def config(self):
@@ -156,7 +160,9 @@ def make_fake(model):
                 if old is not None:
                     new = torch.empty(old.shape, dtype=old.dtype)
                     is_parameter = isinstance(old, torch.nn.Parameter)
-                    tensors[name] = made.setdefault(old, torch.nn.Parameter(new, old.requires_grad) if is_parameter else new)
+                    tensors[name] = made.setdefault(
+                        old, torch.nn.Parameter(new, old.requires_grad) if is_parameter else new
+                    )
 
 
 def shard(model, case, mesh):
@@ -198,10 +204,12 @@ def bytes_of(tensors):
 def saved_buffers(model):
     """Those that a checkpoint holds, unlike the rotary frequencies."""
     for module in model.modules():
-        yield from (b for name, b in module.named_buffers(recurse=False) if name not in module._non_persistent_buffers_set)
+        yield from (
+            b for name, b in module.named_buffers(recurse=False) if name not in module._non_persistent_buffers_set
+        )
 
 
-def measure(case, tracker_type=StepTracker):
+def measure(case):
     """Bytes on rank 0, in a step that starts with the optimizer's state and no gradients."""
     with torch.device("meta"):
         model = build(case)
@@ -213,7 +221,7 @@ def measure(case, tracker_type=StepTracker):
         # AdamW's two moments. Its fused step allocates nothing, so it need not run.
         moments = [torch.empty_like(local(parameter)) for parameter in trained for _ in range(2)]
         tokens = torch.zeros(case.micro_batch, case.context, dtype=torch.long)
-        tracker = tracker_type()
+        tracker = StepTracker()
         tracker.track_external(*map(local, model.parameters()), *moments, tokens)
         gc.collect()
         with tracker, mock.patch("torch.nn.functional.dropout", fused_dropout):
