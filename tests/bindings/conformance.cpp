@@ -231,7 +231,7 @@ json launch(const json &in) {
                given.get());
   };
   const auto made = make(accelplan_launch_create, source.get());
-  const std::string saved = record(accelplan_plan_to_json, source.get()).dump();
+  const std::string saved = own(accelplan_string_free, accelplan_plan_to_json, source.get()).get();
   const auto again = make(accelplan_launch_from_buffer, saved.data(), std::ssize(saved), nullptr);
   const json processes = record(accelplan_launch_to_json, made.get())["processes"];
   json keys = {
