@@ -174,7 +174,8 @@ bool RemedyFinder::use_larger_cards() {
 
 // The cheapest single machine of the same provider, else the cheapest of any number.
 void RemedyFinder::rent(const Instance *current) {
-  if (plan_.request.model->is_only_a_size()) return;
+  // A given device memory would hold for every instance too, and describe none that can be rented.
+  if (plan_.request.model->is_only_a_size() || options_.device_memory) return;
   Options options = request_for(base_).options;
   clear_pins(options);
   options.nodes = options.devices = std::nullopt;

@@ -83,7 +83,7 @@ EDGES = {
     "gres.conf machine": (TOPOLOGY, "t", lambda n: f"Name=gpu File=/dev/nvidia[1-{n}]\n", 4096),
     "slices": (TOPOLOGY, "t", lambda n: "Name=gpu Type=1g.5gb MultipleFiles=/dev/nvidia0,/dev/cap\n" * n, 64),
     "Kubernetes machine": (TOPOLOGY, "t", kubernetes, 4096),
-    "CSV machine": (TOPOLOGY, "t", lambda n: "index, memory.total [MiB]\n" + "".join(f"{i}, 9\n" for i in range(n)), 4096),
+    "CSV machine": (TOPOLOGY, "t", lambda n: "index, name\n" + "".join(f"{i}, L4\n" for i in range(n)), 4096),
     "XML machine": (TOPOLOGY, "t", lambda n: f"<nvidia_smi_log>{'<gpu/>' * n}</nvidia_smi_log>", 4096),
     "Neuron machine": (TOPOLOGY, "t", lambda n: [{"neuron_device": i} for i in range(n)], 4096),
 }  # fmt: skip
@@ -109,7 +109,7 @@ EXPANSIONS = {
     "YAML in a paste": (TOPOLOGY, lambda: "apiVersion: v1\nkind: Node\nspec:\n  " + aliases("1").replace("\n", "\n  ")),
     "hosts": (TOPOLOGY, lambda: f"SwitchName=s Nodes=n[0-{DEVICES}]\n"),
     "hosts multiplied": (TOPOLOGY, lambda: "NodeName=" + "n[0-999999999]" * 8 + " CPUs=1\n"),
-    "hosts in YAML": (TOPOLOGY, lambda: f"- topology: t\n  ring:\n    rings:\n    - ring: r\n      nodes: n[0-{DEVICES}]\n"),
+    "hosts in YAML": (TOPOLOGY, lambda: f"- topology: t\n  ring:\n    rings: [{{ring: r, nodes: 'n[0-{DEVICES}]'}}]\n"),
     "hosts that are down": (TOPOLOGY, lambda: f"NodeName=n CPUs=1\nDownNodes=n[0-{DEVICES}]\n"),
     "child switches": (TOPOLOGY, lambda: f"SwitchName=s Switches=s[0-{DEVICES}]\n"),
     "long host names": (TOPOLOGY, lambda: f"SwitchName=s Nodes={LONG}[1-9999]\n"),

@@ -349,3 +349,11 @@ def test_colour_on_a_terminal(cli, no_color, coloured):
 def test_bad_flags(cli, flag, words):
     hardware = [] if flag.startswith("--on") else [H100]
     assert words in cli.error("plan", "llama-3.1-8b", *hardware, flag)["message"]
+
+
+def test_no_rental_is_offered_with_made_up_device_memory(cli):
+    def rentals(*flags):
+        plan = cli.json("plan", "llama-3.1-8b", "--on=g4dn.xlarge", "--context=4k", *flags)
+        return [remedy for remedy in plan["remedies"] if "Rent " in str(remedy)]
+
+    assert rentals() and not rentals("--device-memory=14GiB")
