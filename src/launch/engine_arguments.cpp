@@ -64,9 +64,35 @@ void check_engine_arguments(const LaunchRequest &request) {
     const std::string flag = flag_of(argument);
     const std::string_view setting = setting_of(data.root()["flags_by_setting"], flag);
     if (setting.empty() || (setting == "reserve" && request.plan.has_reserve)) continue;
-    const std::string message = format("{} {}", quote(flag), objection(setting));
-    if (!request.is_forced()) fail(Status::invalid_argument, "planned_argument", "{}", message);
-    request.warnings.push_back(message);
+    request.object(
+        format("{} {}", quote(argument.starts_with("--no-") ? "--no-" + flag.substr(2) : flag), objection(setting)));
+  }
+}
+
+void check_training_arguments(const LaunchRequest &request) {
+  const SavedPlan &plan = request.plan;
+  constexpr std::string_view kPath = "launch/training.json";
+  const Document data = Document::from_json(embedded_file(kPath).value(), kPath);
+  for (size_t i = 0; i < request.given.size(); ++i) {
+    const std::string &argument = request.given[i];
+    const std::string flag = flag_of(argument);
+    if (flag.empty()) continue;
+    // A script's own flags are unknown, so only whole ones count.
+    const auto lists_flag = [&](Node row) { return std::ranges::count(split_words(row.text()), flag) > 0; };
+    for (const Node row : data.root()["megatron_flags_by_setting"]) {
+      if (plan.is_megatron && lists_flag(row)) request.object(format("{} {}", quote(flag), objection(row.key())));
+    }
+    for (const Node row : data.root()["flags_by_value"]) {
+      if (!lists_flag(row)) continue;
+      const size_t equals = argument.find('=');
+      const std::string value = equals != std::string::npos    ? argument.substr(equals + 1)
+                                : i + 1 < request.given.size() ? request.given[i + 1]
+                                                               : "";
+      const int64_t planned = row.key() == "micro_batch" ? plan.micro_batch : plan.micro_batches;
+      if (parse_integer(value) == planned) continue;
+      request.object(format("{} is {} in the plan, not {}; plan again with --micro-batch and --global-batch",
+                            quote(flag), planned, quote(value)));
+    }
   }
 }
 

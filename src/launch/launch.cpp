@@ -29,6 +29,8 @@ Launch make_launch(std::string_view plan_json, std::string_view file, std::strin
   const LaunchTarget chosen = parse_launch_target(target);
   const SavedPlan plan = read_saved_plan(plan_json, file);
   Launch launch{kLaunchTargetNames[static_cast<size_t>(chosen)]};
+  // Saving a plan as JSON shows none of them.
+  launch.warnings = plan.warnings;
   const LaunchRequest request{plan, chosen, options, given, launch.warnings};
   check_launch(request);
   const Job job = make_job(plan.inputs, options, given);

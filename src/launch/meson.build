@@ -1,5 +1,6 @@
 sources = files(
   'bash.cpp',
+  'conflicts.cpp',
   'engine_arguments.cpp',
   'inputs.cpp',
   'job.cpp',

@@ -129,10 +129,10 @@ class PodWriter {
       yaml_.number(settings_.resource, job_.inputs.hardware.devices_per_machine);
       if (job_.efa_interfaces > 0) yaml_.number(kEfaResource, job_.efa_interfaces);
     });
-    if (!options_.cpus && !options_.host_memory) return;
+    if (!options_.cpus && settings_.host_bytes == 0) return;
     yaml_.nested("requests", [&] {
       if (options_.cpus) yaml_.number("cpu", *options_.cpus);
-      if (options_.host_memory) yaml_.field("memory", format("{}Mi", ceil_div(*options_.host_memory, kMiB)));
+      if (settings_.host_bytes > 0) yaml_.field("memory", format("{}Mi", ceil_div(settings_.host_bytes, kMiB)));
     });
   }
 
@@ -153,6 +153,7 @@ class PodWriter {
       yaml_.nested("httpGet", [&] {
         yaml_.field("path", "/health");
         yaml_.field("port", "http");
+        if (settings_.serves_tls) yaml_.field("scheme", "HTTPS");
       });
       yaml_.number("periodSeconds", kProbeSeconds);
       yaml_.number("timeoutSeconds", kProbeSeconds);

@@ -19,6 +19,8 @@ struct PodSettings {
   std::string name, image, resource;
   std::string secret, secret_key;
   int64_t port = 0;  // 0 to train
+  int64_t host_bytes = 0;
+  bool serves_tls = false;
   std::vector<Volume> volumes;
   NamedTexts node_selector;
   std::string rank, head;  // in Kubernetes's $(VAR) syntax

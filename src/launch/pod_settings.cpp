@@ -79,7 +79,8 @@ void read_references(const Options &options, PodSettings &settings) {
     if (!is_qualified_name(label.first) || !is_label_value(label.second)) {
       refuse_setting("node-selector", "a node's LABEL=VALUE", text);
     }
-    std::erase_if(settings.node_selector, [&](const auto &earlier) { return earlier.first == label.first; });
+    if (!text_named(settings.node_selector, label.first).empty())
+      refuse_setting("node-selector", "one value for each label", text);
     settings.node_selector.push_back(std::move(label));
   }
 }
@@ -109,6 +110,10 @@ PodSettings pod_settings(const Job &job, const LaunchRequest &request) {
     refuse_setting("image", "a container image, such as team/trainer:1.0", settings.image);
   }
   read_references(request.options, settings);
+  settings.host_bytes = request.options.host_memory.value_or(request.plan.host_bytes);
+  settings.serves_tls = std::ranges::any_of(request.given, [](const std::string &word) {
+    return word.starts_with("--ssl-certfile") || word.starts_with("--ssl_certfile");
+  });
   if (const EngineProfile *engine = job.inputs.engine) {
     settings.port = request.options.port.value_or(engine_launch_data(*engine).root()["port"].integer());
     settings.rank = "$(LWS_WORKER_INDEX)";

@@ -8,7 +8,8 @@
 namespace accelplan {
 namespace {
 
-constexpr std::string_view kOtherLaunchers[] = {"torchrun", "deepspeed", "accelerate", "mpirun", "srun"};
+constexpr std::string_view kOtherLaunchers[] = {
+    "torchrun", "deepspeed", "accelerate", "mpirun", "srun", "torch.distributed.run", "torch.distributed.launch"};
 constexpr size_t kLongestDefaultName = 40;
 
 void refuse_given(bool applies, std::string_view when, std::initializer_list<std::pair<const char *, bool>> options) {
@@ -64,8 +65,14 @@ void check_training_command(std::span<const std::string> given) {
     fail(Status::invalid_argument, "needs_command",
          "training needs what each worker runs, after --: a script (train.py --lr 1e-5), -m MODULE, or a program");
   }
-  const std::string_view program = split(command.front(), '/').back();
-  if (command.size() == given.size() && std::ranges::count(kOtherLaunchers, program) > 0) {
+  if (contains(command.front(), ".py -")) {
+    fail(Status::invalid_argument, "needs_command", "{} is one word; leave out the quotes", quote(command.front()));
+  }
+  // Up to the script, since a launcher may follow python -m, or uv run.
+  for (const std::string &word : command) {
+    const std::string_view program = split(word, '/').back();
+    if (program.ends_with(".py") || (word.starts_with('-') && word != "-m")) break;
+    if (std::ranges::count(kOtherLaunchers, program) == 0) continue;
     fail(Status::invalid_argument, "needs_command",
          "the launch starts the workers with torchrun; leave out {} and its flags, and give only the script", program);
   }
@@ -121,6 +128,11 @@ LaunchTarget parse_launch_target(std::string_view name) {
        join(kLaunchTargetNames, ", "), quote(name), did_you_mean(name, kLaunchTargetNames));
 }
 
+void LaunchRequest::object(std::string message) const {
+  if (!is_forced()) fail(Status::invalid_argument, "planned_argument", "{}", message);
+  warnings.push_back(std::move(message));
+}
+
 std::string LaunchRequest::job_name() const {
   if (options.name) return *options.name;
   std::string name = to_lower(split(plan.model_name, '/').back());
@@ -136,7 +148,11 @@ void check_launch(const LaunchRequest &request) {
   check_utf8(request);
   check_fit(request);
   check_set_variables(request);
-  if (request.plan.inputs.engine == nullptr) return check_training_command(request.given);
+  check_conflicts(request);
+  if (request.plan.inputs.engine == nullptr) {
+    check_training_command(request.given);
+    return check_training_arguments(request);
+  }
   check_checkpoint(request);
   check_engine_arguments(request);
 }

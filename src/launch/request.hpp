@@ -24,6 +24,8 @@ struct LaunchRequest {
   std::vector<std::string> &warnings;
 
   bool is_forced() const { return options.force.value_or(false); }
+  // Refuses the launch, or only warns when it is forced.
+  void object(std::string message) const;
   // The user's, or else the model's as a DNS label.
   std::string job_name() const;
 };
@@ -31,10 +33,14 @@ struct LaunchRequest {
 // Refuses what would not start, or would not be the plan.
 void check_launch(const LaunchRequest &request);
 
+void check_conflicts(const LaunchRequest &request);
+
 // data/launch/ENGINE.json.
 Document engine_launch_data(const EngineProfile &engine);
 
 // Refuses an argument for the engine that the plan decides, naming our flag for it.
 void check_engine_arguments(const LaunchRequest &request);
+// Likewise for a training script.
+void check_training_arguments(const LaunchRequest &request);
 
 }  // namespace accelplan

@@ -134,6 +134,7 @@ SavedPlan read_saved_plan(std::string_view bytes, std::string_view file) {
   plan.has_reserve = parse_size(root["options"]["reserve"].text_or("0")).value_or(0) > 0;
   plan.model_name = root["model"]["name"].text_or("");
   if (root["reasons"].list().size() > 0) plan.first_reason = saved_text((*root["reasons"].begin())["message"]);
+  if (root["warnings"]) plan.warnings = saved_texts(root["warnings"]);
 
   const Node node = required_node(root["launch_inputs"], NodeKind::object);
   LaunchInputs &inputs = plan.inputs;
@@ -150,6 +151,10 @@ SavedPlan read_saved_plan(std::string_view bytes, std::string_view file) {
         required_node(required_node(root["training"], NodeKind::object)["settings"], NodeKind::object);
     read_settings_file(settings, inputs);
     plan.notes = saved_texts(settings["notes"]);
+    plan.is_megatron = root["engine"]["name"].text_or("") == "megatron";
+    plan.host_bytes = root["training"]["host_bytes"].integer(0, INT64_MAX / 2);
+    plan.micro_batch = root["training"]["micro_batch"].integer(1, INT64_MAX);
+    plan.micro_batches = root["training"]["micro_batches"].integer(1, INT64_MAX);
   }
   return plan;
 }

@@ -14,6 +14,10 @@ struct SavedPlan {
   bool fits = false, is_tight = false, has_reserve = false;
   std::string first_reason, model_name, engine_version;
   std::vector<std::string> notes;  // what a training script must do itself
+  std::vector<std::string> warnings;
+  // Of training.
+  bool is_megatron = false;
+  int64_t host_bytes = 0, micro_batch = 0, micro_batches = 0;
 };
 
 SavedPlan read_saved_plan(std::string_view bytes, std::string_view file);

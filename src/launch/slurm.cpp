@@ -11,6 +11,8 @@ namespace {
 
 // Slurm's own default is one CPU, which all the workers and their data loaders would share.
 constexpr int64_t kCpusPerDevice = 4;
+// Slurm holds a job to what it asks for, and a worker needs some memory beside what it offloads.
+constexpr int64_t kHostBytesPerWorker = 8 * kGiB;
 
 // sbatch reads quotes and backslashes itself, expands nothing, and has no way to write a line break.
 std::string directive(std::string_view flag, std::string_view value) {
@@ -20,6 +22,15 @@ std::string directive(std::string_view flag, std::string_view value) {
   }
   if (has_only_alphanumerics_and("_-.,/:@+", value)) return format("#SBATCH --{}={}\n", flag, value);
   return format("#SBATCH --{}=\"{}\"\n", flag, join(split(join(split(value, '\\'), "\\\\"), '"'), "\\\""));
+}
+
+std::string time_directive(std::string_view limit) {
+  const bool is_time = limit.find_first_not_of("0123456789:-") == std::string_view::npos;
+  if (!is_time && !equal_ignoring_case(limit, "unlimited") && !equal_ignoring_case(limit, "infinite")) {
+    fail(Status::invalid_argument, "bad_option", "time-limit must be like 90 (minutes), 12:00:00 or 2-00:00:00, not {}",
+         quote(limit));
+  }
+  return directive("time", limit);
 }
 
 std::string node_list(const Job &job) {
@@ -46,6 +57,10 @@ Allocation allocation_for(const Job &job, const LaunchRequest &request) {
   const Options &options = request.options;
   Allocation allocation{options.resource.value_or(hardware.slurm_resource),
                         options.pin_machines.value_or(hardware.machines_are_named)};
+  if (std::ranges::count(allocation.gres, ':') > 1) {
+    fail(Status::invalid_argument, "bad_option", "resource must be like gpu or gpu:h100, with no count, not {}",
+         quote(allocation.gres));
+  }
   allocation.is_exclusive = hardware.takes_whole_instances || allocation.gres.empty();
   allocation.cpus = options.cpus;
   if (!allocation.is_exclusive && !allocation.cpus) {
@@ -64,7 +79,7 @@ std::string directives(const Job &job, const LaunchRequest &request, const Alloc
   std::string text = directive("job-name", request.job_name());
   if (options.partition) text += directive("partition", *options.partition);
   if (options.account) text += directive("account", *options.account);
-  if (options.time_limit) text += directive("time", *options.time_limit);
+  if (options.time_limit) text += time_directive(*options.time_limit);
   text += format("#SBATCH --nodes={}\n#SBATCH --ntasks-per-node=1\n", job.machines.size());
   if (allocation.is_pinned) text += directive("nodelist", node_list(job));
   if (!allocation.gres.empty()) {
@@ -73,7 +88,11 @@ std::string directives(const Job &job, const LaunchRequest &request, const Alloc
   if (allocation.cpus) text += format("#SBATCH --cpus-per-task={}\n", *allocation.cpus);
   if (allocation.is_exclusive) text += "#SBATCH --exclusive\n";
   if (options.host_memory) return text + format("#SBATCH --mem={}M\n", ceil_div(*options.host_memory, kMiB));
-  return allocation.is_exclusive ? text + "#SBATCH --mem=0\n" : text;
+  if (allocation.is_exclusive) return text + "#SBATCH --mem=0\n";
+  if (request.plan.host_bytes == 0) return text;
+  const int64_t bytes =
+      checked_add(request.plan.host_bytes, kHostBytesPerWorker * job.inputs.hardware.workers_per_machine);
+  return text + format("#SBATCH --mem={}M\n", ceil_div(bytes, kMiB));
 }
 
 // Slurm numbers a job's nodes in its own order, so named machines find their ranks by name.

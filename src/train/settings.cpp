@@ -29,6 +29,7 @@ std::string SettingsWriter::stage_layers() const {
 }
 
 void SettingsWriter::note_script_duties() {
+  if (job.framework != Framework::megatron) note("Keep each sequence to {} tokens.", job.context);
   if (job.method != TrainMethod::full) {
     note("Add adapters with peft.LoraConfig(r={}, target_modules=\"all-linear\").", job.lora_rank);
   }

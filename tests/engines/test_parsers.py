@@ -123,6 +123,6 @@ def test_a_refused_flag_is_refused_in_every_spelling_and_no_other_is(cli, root, 
 
     save_plan(cli, "llama-3.1-8b", "--on=H100_SXM", f"--engine={engine}")
     warnings = cli.json("launch", "plan.json", "--force", "--", *sorted(every_flag))["warnings"]
-    refused = {warning.split('"')[1] for warning in warnings}
+    refused = {warning.split('"')[1] for warning in warnings if warning.startswith('"')}
     guarded = [flags for flags in spellings if any(flag in listed or flag.startswith(starts) for flag in flags)]
-    assert refused == {flag.replace("--no-", "--", 1) for flags in guarded for flag in flags}
+    assert refused == {flag for flags in guarded for flag in flags}
