@@ -26,11 +26,14 @@ CLI::Option *declare(CLI::App &app, const Flag &flag) {
 void print_help(const Command &command, const std::vector<Flag> &flags) {
   constexpr size_t kColumn = 26;
   std::string usage = format("accelplan {}", command.name);
+  std::string trailing;
   for (const Flag &flag : flags) {
-    if (is_positional(flag)) usage += flag.required ? format(" {}", flag.name) : format(" [{}]", flag.name);
+    if (is_positional(flag))
+      (flag.name == kTrailingWords ? trailing : usage) +=
+          flag.required ? format(" {}", flag.name) : format(" [{}]", flag.name);
   }
   print_wrapped("", command.summary);
-  print("\nUsage: {} [FLAG...]\n\n", usage);
+  print("\nUsage: {} [FLAG...]{}\n\n", usage, trailing);
   for (const Flag &flag : flags) {
     std::string lead = is_positional(flag) ? format("  {}", flag.name) : format("  --{} {}", flag.name, flag.value);
     if (lead.size() + 2 > kColumn) print("{}\n", std::exchange(lead, ""));

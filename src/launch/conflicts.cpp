@@ -24,9 +24,9 @@ void check_pinned_names(const LaunchRequest &request) {
   const LaunchHardware &hardware = request.plan.inputs.hardware;
   if (request.options.pin_machines != true || hardware.machines_are_named) return;
   if (hardware.machines.front().name != default_machine_name(0)) return;
-  fail(Status::invalid_argument, "bad_option",
-       "pin-machines needs the machines' own names, and the plan made up {}; plan on a description that names them",
-       quote(hardware.machines.front().name));
+  request.object(format(
+      "pin-machines needs the machines' own names, and the plan made up {}; plan on a description that names them",
+      quote(hardware.machines.front().name)));
 }
 
 void check_reachable(const LaunchRequest &request) {

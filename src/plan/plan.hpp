@@ -127,6 +127,8 @@ class Plan {
   virtual Options resolved_options() const = 0;
   // "tp 4, pp 2".
   virtual std::string layout_words() const;
+  // What a remedy that leads to this plan must add, such as "; very slow".
+  virtual std::string caveats() const { return {}; }
   virtual EngineLabel engine_label() const = 0;
   virtual std::optional<Speed> speed() const = 0;
   // The smallest changes first, each checked by planning it. Empty for a plan that fits.

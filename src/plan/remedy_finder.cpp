@@ -89,7 +89,7 @@ bool RemedyFinder::offer(std::optional<Trial> trial, const std::string &message)
     return has_room(remedy);
   };
   if (!has_room(remedy) && !name_pins(/*only_given=*/true) && !name_pins(/*only_given=*/false)) return false;
-  remedy.message = message;
+  remedy.message = message + trial->plan->caveats();
   if (remedy.needs_checkpoint) remedy.message += "; needs another checkpoint";
   if (remedy.changes_quality) remedy.message += remedy.needs_checkpoint ? ", and changes quality" : "; changes quality";
   remedies_.push_back(std::move(remedy));

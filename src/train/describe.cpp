@@ -26,6 +26,14 @@ std::string TrainingPlan::layout_words() const {
                 name_of(layout.recompute));
 }
 
+std::string TrainingPlan::caveats() const {
+  std::string words = host_bytes() > 0 ? format("; takes {} of each host", format_gib(host_bytes())) : "";
+  const auto estimate = speed();
+  if (estimate && *estimate->mfu < kSlowFlopsShare)
+    words += format("; slow, at {:.0f}% of peak FLOPs", 100 * *estimate->mfu);
+  return words;
+}
+
 EngineLabel TrainingPlan::engine_label() const {
   return {framework.name, framework.title, framework.version, framework.profile, "PyTorch's memory tracker"};
 }
@@ -38,7 +46,16 @@ std::vector<std::string> TrainingPlan::assumptions() const {
 }
 
 void TrainingPlan::add_warnings(std::vector<std::string> &warnings) const {
+  const Options &options = request.options;
+  if (choice.job.method == TrainMethod::qlora && peak_.busiest.expert_layers > 0 && !kept_format(choice.job)) {
+    warnings.emplace_back("bitsandbytes leaves the experts in 16 bits, so QLoRA saves little on this model");
+  }
   if (!fits()) return;
+  if (options.global_batch && !options.dp && options.goal != Goal::devices && choice.layout.ranks() < usable_ranks) {
+    warnings.push_back(
+        format("only {} of {} ranks work: no layout on more fits a global batch of {}; a multiple of {} suits them all",
+               choice.layout.ranks(), usable_ranks, format_count(*options.global_batch), usable_ranks));
+  }
   if (host_bytes() > 0 && !choice.host_total_bytes) {
     warnings.push_back(
         format("offloading keeps {} in each machine's memory, whose size is unknown", format_gib(host_bytes())));
@@ -48,7 +65,7 @@ void TrainingPlan::add_warnings(std::vector<std::string> &warnings) const {
     warnings.push_back(format("the network is unknown, so the step time and the layout assume {:.0f} Gb/s a machine",
                               placed_links().network_bytes_per_s() * 8 / 1e9));
   }
-  if (const auto batch = request.options.global_batch; batch && choice.layout.micro_batches < choice.layout.pp) {
+  if (const auto batch = options.global_batch; batch && choice.layout.micro_batches < choice.layout.pp) {
     warnings.push_back(format("a global batch of {} does not fill the pipeline", format_count(*batch)));
   }
 }

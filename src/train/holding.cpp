@@ -84,10 +84,7 @@ RankTensor split_tensor(const TrainingLayout &layout, const TensorGroup &tensor,
 
 WeightFormat training_format(const TrainingJob &job, const TensorGroup &tensor) {
   if (job.method == TrainMethod::full) return {};
-  // transformers has no backward pass for these formats, and Megatron none for any, so they are expanded.
-  const auto family = tensor.format.family;
-  const bool is_expanded = family == Quant::mxfp4 || family == Quant::nvfp4 || family == Quant::fp8;
-  if (family && !is_expanded && job.framework != Framework::megatron) return tensor.format;
+  if (tensor.format.family && keeps_format(job, *tensor.format.family)) return tensor.format;
   if (job.method == TrainMethod::qlora && is_linear_module(tensor)) return quantized_format(Quant::nf4, tensor.role);
   return {};
 }

@@ -45,12 +45,29 @@ TrainingJob settle_job(const Model &model, const FrameworkChoice &framework, con
       .optimizer = options.optimizer.value_or(Optimizer::adamw),
       .context =
           options.context.value_or(std::min(kPlainContext, context_limit(model, options).value_or(kPlainContext))),
+      .rope_factor = options.rope_factor.value_or(1),
       .chunked_loss = options.chunked_loss.value_or(false),
       .compiled = options.compile.value_or(false),
   };
   job.is_ported = accelerator != nullptr && !text_named(profile_of(job).ports, accelerator->vendor).empty();
   read_offloads(job, options);
   return job;
+}
+
+// transformers has no backward pass for these formats, and Megatron none for any.
+bool keeps_format(const TrainingJob &job, Quant family) {
+  return job.method != TrainMethod::full && job.framework != Framework::megatron && family != Quant::mxfp4 &&
+         family != Quant::nvfp4 && family != Quant::fp8;
+}
+
+std::optional<Quant> kept_format(const TrainingJob &job) {
+  if (job.model->quantization.empty()) return std::nullopt;
+  for (const Block &block : job.model->blocks) {
+    for (const TensorGroup &tensor : block.tensors) {
+      if (tensor.format.family && keeps_format(job, *tensor.format.family)) return tensor.format.family;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> offload_names(const TrainingJob &job) {

@@ -22,6 +22,7 @@ struct TrainingJob {
   Precision precision = Precision::bf16_mixed;
   Optimizer optimizer = Optimizer::adamw;
   int64_t context = 0;
+  double rope_factor = 1;
   bool offloads_optimizer = false, offloads_parameters = false, offloads_activations = false;
   bool chunked_loss = false, compiled = false;
   bool is_ported = false;  // the card runs its vendor's own counterpart of the framework
@@ -38,6 +39,11 @@ inline constexpr Offload kOffloads[] = {{"optimizer", &TrainingJob::offloads_opt
 // `accelerator` is null for an unknown card.
 TrainingJob settle_job(const Model &model, const FrameworkChoice &framework, const Options &options,
                        const Accelerator *accelerator);
+
+// Whether weights that the checkpoint stores in this format stay so, under adapters, or are expanded as they load.
+bool keeps_format(const TrainingJob &job, Quant family);
+// The format that the decoder's weights keep; empty when they are plain, or are expanded.
+std::optional<Quant> kept_format(const TrainingJob &job);
 
 std::vector<std::string> offload_names(const TrainingJob &job);
 

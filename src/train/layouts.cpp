@@ -115,8 +115,10 @@ void LayoutChoices::set_micro_batch(TrainingLayout &layout, int64_t micro_batch)
 }
 
 std::string LayoutChoices::batch_refusal(int64_t dp) const {
-  return format("dp {} x micro-batch {} does not divide the global batch ({})", dp, options_.micro_batch.value_or(1),
-                format_count(options_.global_batch.value_or(0)));
+  const int64_t batch = options_.global_batch.value_or(0), micro_batch = options_.micro_batch.value_or(1);
+  if (batch % micro_batch != 0)
+    return format("micro-batch {} does not divide the global batch ({})", micro_batch, format_count(batch));
+  return format("dp {} x micro-batch {} does not divide the global batch ({})", dp, micro_batch, format_count(batch));
 }
 
 std::string LayoutChoices::refusal(int64_t ranks, int64_t machine_ranks) {

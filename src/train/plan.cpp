@@ -93,6 +93,8 @@ std::shared_ptr<const Plan> plan_training(PlanRequest request, Effort effort) {
   plan->choice = choice ? std::move(*choice) : nearest_layout(*plan, hardware);
   plan->context = plan->choice.job.context;
   if (!options.context) plan->context_source = ContextSource::assumed;
+  for (const DevicePool &pool : hardware.pools)
+    plan->usable_ranks = std::max(plan->usable_ranks, pool.rank_count() / pool.copies);
   plan->fill_ledger();
   if (hardware.none_free) plan->choice.placement.devices.clear();
   return plan;
@@ -215,15 +217,16 @@ std::optional<Speed> TrainingPlan::speed() const {
   if (!fits() || !time.is_known()) return std::nullopt;
   MeshLinks links = placed_links();
   const double seconds = time.seconds(choice.layout, peak_.busiest, links);
-  const bool is_like_those_runs = is_from(choice.accelerator, "NVIDIA") && choice.memory.card_share == 1 &&
-                                  choice.layout.cp == 1 && peak_.busiest.expert_layers == 0 &&
-                                  !job.offloads_optimizer && !job.offloads_parameters &&
-                                  job.precision != Precision::fp32;
+  const double flops_share = time.flops_share(choice.layout, seconds);
+  const bool is_like_those_runs = flops_share >= kSlowFlopsShare && is_from(choice.accelerator, "NVIDIA") &&
+                                  choice.memory.card_share == 1 && choice.layout.cp == 1 &&
+                                  peak_.busiest.expert_layers == 0 && !job.offloads_optimizer &&
+                                  !job.offloads_parameters && job.precision != Precision::fp32;
   return Speed{
       .total_tokens_per_s = static_cast<double>(choice.layout.global_batch()) * static_cast<double>(context) / seconds,
       .step_s = seconds,
       .step_median_error = is_like_those_runs ? std::optional(kStepMedianError) : std::nullopt,
-      .mfu = time.flops_share(choice.layout, seconds)};
+      .mfu = flops_share};
 }
 
 }  // namespace accelplan

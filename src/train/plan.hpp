@@ -6,12 +6,16 @@
 
 namespace accelplan {
 
+// Below this share of the peak a job mostly waits for its links, which no published run checks.
+inline constexpr double kSlowFlopsShare = 0.15;
+
 class TrainingPlan final : public Plan {
  public:
   using Plan::Plan;
 
   FrameworkChoice framework;
   LayoutChoice choice;
+  int64_t usable_ranks = 0;  // the most that could have worked together
 
   // Works out the ledger of `choice`, and adds the reasons why it is too large.
   void fill_ledger();
@@ -28,6 +32,7 @@ class TrainingPlan final : public Plan {
   std::optional<double> max_concurrency() const override { return std::nullopt; }
   Options resolved_options() const override;
   std::string layout_words() const override;
+  std::string caveats() const override;
   EngineLabel engine_label() const override;
   std::optional<Speed> speed() const override;
   std::vector<Remedy> remedies() const override;

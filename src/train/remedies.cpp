@@ -1,12 +1,15 @@
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "plan/remedy_finder.hpp"
+#include "train/framework.hpp"
 #include "train/plan.hpp"
 
 namespace accelplan {
 namespace {
 
-constexpr int64_t kShortestContext = 256;
+constexpr int64_t kShortestContext = 256, kWidestScriptAxis = 64;
 
 class TrainingRemedies final : RemedyFinder {
  public:
@@ -16,6 +19,7 @@ class TrainingRemedies final : RemedyFinder {
     extend_context();
     if (!keep_the_workload()) {
       change_what_is_unsupported();
+      split_in_the_script();
       if (!job_.chunked_loss) offer(attempt(with("chunked-loss", "true")), "Compute the loss in chunks");
       offload();
       shorten_context();
@@ -40,9 +44,24 @@ class TrainingRemedies final : RemedyFinder {
     if (job_.framework != Framework::megatron) offer(attempt(with("engine", "megatron")), "Train with Megatron");
   }
 
+  // The axes that the framework accepts, but a search does not propose.
+  void split_in_the_script() {
+    for (const TrainingAxis axis : {TrainingAxis::ep, TrainingAxis::cp, TrainingAxis::tp}) {
+      const std::string_view name = kTrainingAxisNames[static_cast<size_t>(axis)];
+      if (proposes_axis(job_, axis)) continue;
+      for (int64_t size = 2; size <= std::min(kWidestScriptAxis, plan_.topology().device_count()); size *= 2) {
+        if (!accepts_axis(job_, axis, size)) continue;
+        if (offer(attempt(with(name, format("{}", size))), format("Use {} {}, with your script's help", name, size)))
+          return;
+      }
+    }
+  }
+
   // As little as is enough.
   void offload() {
     TrainingJob job = job_;
+    // FSDP offloads the optimizer only with the parameters.
+    job.offloads_optimizer |= job.framework == Framework::fsdp && !job.offloads_parameters;
     for (const Offload &each : kOffloads) {
       if (std::exchange(job.*each.is_on, true)) continue;
       const std::vector<std::string> names = offload_names(job);

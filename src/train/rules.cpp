@@ -101,6 +101,12 @@ bool accepts_stage(const TrainingJob &job, const TrainingLayout &layout, std::st
            refuse_layout(why, "{} needs ZeRO stage {}{} for {}", profile.title, least, least < 3 ? " or higher" : "",
                          what);
   };
+  if (layout.shard > 1 && layout.zero >= (job.framework == Framework::fsdp ? 2 : 3)) {
+    if (const auto kept = kept_format(job); kept == Quant::awq || kept == Quant::gptq) {
+      return refuse_layout(why, "{} shards parameters, and {} keeps its weights in integer buffers", profile.title,
+                           name_of(*kept));
+    }
+  }
   if (job.is_ported && layout.zero > profile.port_most_stage) {
     return refuse_layout(why, "on this card there is no ZeRO stage above {}", profile.port_most_stage);
   }

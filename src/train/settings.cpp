@@ -33,13 +33,20 @@ void SettingsWriter::note_script_duties() {
   if (job.method != TrainMethod::full) {
     note("Add adapters with peft.LoraConfig(r={}, target_modules=\"all-linear\").", job.lora_rank);
   }
-  if (job.method == TrainMethod::qlora) {
+  if (kept_format(job)) {
+    note("Load the checkpoint as it is: it is quantized already.");
+  } else if (!job.model->quantization.empty()) {
+    note("Expand the checkpoint to 16 bits first: {} weights cannot be trained this way.",
+         quote(job.model->quantization));
+  }
+  if (job.method == TrainMethod::qlora && !kept_format(job)) {
+    const std::string_view dtype = job.precision == Precision::fp16_mixed ? "float16"
+                                   : job.precision == Precision::fp32     ? "float32"
+                                                                          : "bfloat16";
     note(
         "Load the model with BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type=\"nf4\", "
-        "bnb_4bit_use_double_quant=True{}).",
-        layout.zero < 2                          ? ""
-        : job.precision == Precision::fp16_mixed ? ", bnb_4bit_quant_storage=\"float16\""
-                                                 : ", bnb_4bit_quant_storage=\"bfloat16\"");
+        "bnb_4bit_use_double_quant=True, bnb_4bit_compute_dtype=\"{}\"{}).",
+        dtype, layout.zero < 2 ? "" : format(", bnb_4bit_quant_storage=\"{}\"", dtype));
   }
   if (job.optimizer == Optimizer::adamw_8bit) {
     note("Use an 8-bit AdamW, such as torchao's (Trainer: --optim adamw_torch_8bit).");
@@ -59,6 +66,7 @@ FrameworkSettings framework_settings(const TrainingJob &job, const TrainingLayou
   const FrameworkProfile &profile = profile_of(job);
   const std::string_view vendor = accelerator != nullptr ? accelerator->vendor : std::string_view();
   SettingsWriter out{job, layout, machines, accelerator};
+  if (job.rope_factor != 1) out.note("Scale the positions with YaRN, by a factor of {}.", job.rope_factor);
   if (const auto port = text_named(profile.ports, vendor); accelerator != nullptr && !port.empty()) {
     note_port(out, port, *accelerator);
     return std::move(out.settings);

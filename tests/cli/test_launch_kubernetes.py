@@ -98,7 +98,8 @@ def test_a_cluster_of_ones_own(cli):
     claim = {"persistentVolumeClaim": {"claimName": "models"}}
     mounted = {mount["mountPath"]: volumes[mount["name"]] for mount in container["volumeMounts"]}
     assert mounted == {"/dev/shm": {"emptyDir": {"medium": "Memory"}}, "/a": claim, "/b": claim} and len(volumes) == 2
-    assert terms(manifests(cli, "--pin-machines")["Deployment"]["spec"]["template"]) == [("metadata.name", ["node0"])]
+    pinned = manifests(cli, "--pin-machines", "--force")
+    assert terms(pinned["Deployment"]["spec"]["template"]) == [("metadata.name", ["node0"])]
 
 
 def test_text_stays_text(cli):

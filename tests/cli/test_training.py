@@ -166,3 +166,35 @@ def test_the_screen_fits(cli):
     for on in ("p5.48xlarge", "L4"):
         done = cli.run("plan", *EIGHT_B, f"--on={on}", "--engine=deepspeed", "--tokens=1T", "--offload=optimizer")
         assert "Each host keeps" in done.stdout and max(map(len, done.stdout.splitlines())) <= 80
+
+
+def notes(plan):
+    return " ".join(plan["training"]["settings"]["notes"])
+
+
+def test_a_quantized_checkpoint(cli):
+    config = {"model_type": "llama", "quantization_config": {"quant_method": "awq", "bits": 4, "group_size": 128}}
+    ask = ["plan", cli.write("config.json", config), "--on=8xH100"]
+    assert "Expand the checkpoint" in notes(cli.json(*ask, "--train=full"))
+    adapted = cli.json(*ask, "--train=qlora")
+    assert adapted["fits"] and "as it is" in notes(adapted) and "BitsAndBytes" not in notes(adapted)
+    assert "integer buffers" in cli.json(*ask, "--train=lora", "--zero=3", "--dp=8")["reasons"][0]["message"]
+
+
+@pytest.mark.parametrize("engine", ["fsdp", "deepspeed", "megatron"])
+def test_the_script_is_told_of_yarn(cli, engine):
+    ask = ["plan", "qwen2.5-7b", "--train=lora", "--on=8xH100", f"--engine={engine}", "--rope-factor=2"]
+    assert "YaRN, by a factor of 2" in notes(cli.json(*ask))
+
+
+def test_what_a_user_would_miss_is_said(cli):
+    def said(*arguments):
+        plan = cli.json("plan", *arguments)
+        return " ".join(plan["warnings"] + [each["message"] for each in plan["remedies"] + plan["reasons"]])
+
+    assert "only 5 of 8 ranks" in said(*EIGHT_B, "--on=p5.48xlarge", "--global-batch=100")
+    assert "experts in 16 bits" in said("mixtral-8x7b", "--train=qlora", "--on=A100_SXM")
+    assert "Use cp " in said(*EIGHT_B, "--on=8xH100", "--engine=deepspeed", "--context=128k")
+    assert "of these machines; slow" in said(*EIGHT_B, "--on=g5.xlarge")
+    assert "GiB of each host" in said("llama-3.1-70b", "--train=full", "--on=8xH100", "--engine=deepspeed")
+    assert ": micro-batch 8 does not" in said(*EIGHT_B, "--on=8xH100", "--micro-batch=8", "--global-batch=4")

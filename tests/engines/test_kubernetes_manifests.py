@@ -17,7 +17,8 @@ JOB, JOBS = ["ConfigMap", "Job"], ["ConfigMap", "Service", "Job"]
 SMALL, TWO = "llama-3.1-8b --context 4k", "llama-3.1-70b --context 4k --tp 8 --pp 2"
 IMAGE, SCRIPT = "--image team/image:1.0", "--image team/image:1.0 -- train.py --steps 1"
 EVERY_SETTING = f"""--name {"a" * 50} --hub-secret hub.keys:read_only --volume models:/models --volume models:/again
-    --cpus 12 --host-memory 1.5GiB --network-interface eth0 --node-selector example.com/pool=1 --pin-machines"""
+    --cpus 12 --host-memory 1.5GiB --network-interface eth0 --node-selector example.com/pool=1 --pin-machines
+    --force"""
 
 # A plan, its launch's flags, the kinds of object, and each pod's limits.
 CASES = {
