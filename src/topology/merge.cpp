@@ -41,7 +41,9 @@ class Merger {
   explicit Merger(std::vector<std::string> &warnings) : warnings_(warnings) {}
 
   void add_named(View &view) {
+    index_names();
     const size_t known = machines_.size();
+    if (known == 0) machines_.reserve(view.machines.size());
     const bool adds_devices = std::ranges::any_of(view.machines, gives_devices);
     bool shares_a_machine = false;
     for (MachineView &machine : view.machines) {
@@ -60,11 +62,6 @@ class Merger {
     }
     has_devices_ |= adds_devices;
     view.machines = {};
-    for (size_t i = known; i < machines_.size(); ++i) {
-      const std::string &name = machines_[i].machine.name;
-      if (!name.empty()) by_name_.emplace(name, i);
-      if (contains(name, ".")) by_host_.emplace(name.substr(0, name.find('.')), i);
-    }
   }
 
   // Several unnamed machines, as in "4xp5.48xlarge", are the ones that they can be, in order.
@@ -109,6 +106,15 @@ class Merger {
 
  private:
   static constexpr size_t kMostKinds = 64;
+
+  // Put off until another view names machines, which most never do.
+  void index_names() {
+    for (; indexed_ < machines_.size(); ++indexed_) {
+      const std::string &name = machines_[indexed_].machine.name;
+      if (!name.empty()) by_name_.emplace(name, indexed_);
+      if (contains(name, ".")) by_host_.emplace(name.substr(0, name.find('.')), indexed_);
+    }
+  }
 
   // One tool may give a host's full name and another its first part.
   std::optional<size_t> index_of(const std::string &name) const {
@@ -179,6 +185,7 @@ class Merger {
   std::vector<std::string> &warnings_;
   std::vector<SourcedMachine> machines_, kinds_;
   std::unordered_map<std::string, size_t> by_name_, by_host_;
+  size_t indexed_ = 0;
   bool has_devices_ = false;
   ExpansionBudget budget_;
 };

@@ -1,5 +1,6 @@
 """Ten times the input takes at most twelve times the CPU time and memory, each in a new process."""
 
+import itertools
 import json
 import random
 import sys
@@ -23,13 +24,12 @@ def layers(count):
 
 
 def tensors(count):
+    experts = count // 150
     table = {"model.embed_tokens.weight": ("BF16", [1000, 256])}
-    for layer in range(50):
-        table |= {f"model.layers.{layer}.self_attn.{name}_proj.weight": ("BF16", [256, 256]) for name in "qkvo"}
-        table |= {f"model.layers.{layer}.mlp.parts.{i}.weight": ("BF16", [8, 256]) for i in range(count // 50 - 4)}
-    return {"config.json": {**CONFIG, "model_type": "novel", "num_hidden_layers": 50, "num_key_value_heads": 8}} | {
-        "model.safetensors": header(table)
-    }
+    for layer, expert, name in itertools.product(range(50), range(experts), ("gate", "up", "down")):
+        table[f"model.layers.{layer}.mlp.experts.{expert}.{name}_proj.weight"] = ("BF16", [256, 256])
+    sizes = {"num_hidden_layers": 50, "num_experts": experts, "moe_intermediate_size": 256}
+    return {"config.json": {**CONFIG, "model_type": "qwen3_moe", **sizes}, "model.safetensors": header(table)}
 
 
 def switches(count):
@@ -84,7 +84,7 @@ def mesh(count):
 # What grows, its usual size, what reads it, and the files for a size.
 CASES = [
     ("layers", 128, "model", lambda n: {"config.json": layers(n)}),
-    ("tensors", 20_000, "model", tensors),
+    ("tensors", 15_000, "model", tensors),
     ("machines in topology.conf", 10_000, "topology", lambda n: {"topology.conf": switches(n)}),
     ("machines from scontrol", 2_000, "topology", lambda n: {"nodes.txt": scontrol(n)}),
     ("machines from kubectl", 2_000, "topology", lambda n: {"nodes.json": kubernetes(n)}),

@@ -13,6 +13,8 @@ import safetensors_files  # noqa: E402
 
 HARDWARE = ["8xH100", "p4d.24xlarge", "2xL4", "4xMI300X", "trn1.32xlarge", "A100-80GB:2", "g5.12xlarge", "1g.10gb"]
 PRESETS = ["llama-3.1-8b", "qwen3-30b-a3b", "gpt-oss-20b", "gemma-3-4b", "deepseek-v2-lite", "gpt2"]
+# A training plan that does not fit takes seconds under the sanitizers, in looking for remedies.
+SMALL_PRESETS = ["gpt2", "llama-3.2-1b", "qwen3-0.6b"]
 TRAININGS = [
     f"train={method}\nengine={engine}"
     for method in ("full", "lora", "qlora")
@@ -129,11 +131,11 @@ def option_lines(draw: random.Random, *scopes: str) -> str:
     return "\n".join(lines)
 
 
-def option_sets(starts: list[str], *scopes: str) -> Iterator[bytes]:
+def option_sets(starts: list[str], models: list[str], *scopes: str) -> Iterator[bytes]:
     draw = random.Random(0)
     for _ in range(100):
         lines = f"{draw.choice(starts)}\n{option_lines(draw, 'plan', 'hardware', *scopes)}"
-        yield parts(lines, draw.choice(PRESETS), draw.choice([*HARDWARE[:5], ""]))
+        yield parts(lines, draw.choice(models), draw.choice([*HARDWARE[:5], ""]))
 
 
 def launches() -> Iterator[bytes]:
@@ -179,7 +181,7 @@ def campaigns() -> dict[str, Campaign]:
         "triton": Campaign("triton", 3, pbtxt, "src/triton"),
         "selection": Campaign("selection", 2, selections(), "src/select"),
         "tensor": Campaign("tensor", 1, [parts("[3, 224, -1]", "TYPE_FP16"), parts("2x64", "nvfp4")], "src/tensor"),
-        "options": Campaign("options", 4, option_sets([""], "serving", "recommend"), "src/options"),
-        "training": Campaign("options", 8, option_sets(TRAININGS, "training"), "src/train"),
+        "options": Campaign("options", 4, option_sets([""], PRESETS, "serving", "recommend"), "src/options"),
+        "training": Campaign("options", 8, option_sets(TRAININGS, SMALL_PRESETS, "training"), "src/train"),
         "saved_plan": Campaign("launch", 6, launches(), "src/launch"),
     }
