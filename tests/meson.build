@@ -25,6 +25,7 @@ foreach suite : folders + ['probe', 'capi']
 endforeach
 
 subdir('guest')
+subdir('abi')
 subdir('bindings')
 subdir('bench')
 subdir('fuzz')

@@ -18,7 +18,7 @@ java_library = shared_module(
   link_with: capi_part,
   link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-Wl,--no-undefined', '-s'],
   gnu_symbol_visibility: 'inlineshidden',
-  override_options: ['unity=off'],
+  override_options: ['unity=off', 'werror=false'],  # SWIG wrote it
 )
 
 java_sources = custom_target(

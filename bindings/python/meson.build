@@ -13,7 +13,7 @@ interpreter.extension_module(
   link_with: capi_part,
   link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-s'],
   cpp_args: ['-Wno-unused-parameter', '-Wno-unused-label'],
-  override_options: ['unity=off'],
+  override_options: ['unity=off', 'werror=false'],  # SWIG wrote it
   limited_api: '3.10',
   subdir: 'accelplan',
   install_tag: 'python-runtime',

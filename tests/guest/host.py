@@ -33,5 +33,6 @@ class Host:
 
     def succeed(self, mode, scripts, *arguments, **options):
         transcripts = self.run(mode, scripts, *arguments, **options)
-        assert [failure for transcript in transcripts for failure in transcript.failures] == []
+        failures = [str(failure) for transcript in transcripts for failure in transcript.failures]
+        assert not failures, "\n".join(failures)
         return transcripts

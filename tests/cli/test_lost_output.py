@@ -1,0 +1,51 @@
+"""No command reports an answer that it could not print."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+
+import pytest
+
+GOOD = {
+    "plan": "qwen3-4b --on g6.xlarge --context 8k",
+    "recommend": "qwen3-4b --among g6.xlarge --context 8k",
+    "launch": "saved/0.1/serving-plan.json",
+    "model": "qwen3-4b",
+    "presets": "",
+    "catalog": "",
+    "topology": "--on p5.48xlarge",
+    "place": "2 --on p5.48xlarge",
+    "select": "2 --on p5.48xlarge",
+    "mesh": "dp=2,tp=4",
+    "tensor": "fp16 2x3",
+    "triton": "triton/classify",
+}
+LINES = [f"{name} {words}{more}" for name, words in GOOD.items() for more in ("", " --json")]
+LINES += ["--help", "--version", "plan --help", "model no-such-model --json"]
+
+
+def run(cli, line, output, **options):
+    command = [cli.path, *line.split()]
+    return subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True, cwd=cli.samples, **options)
+
+
+def test_every_command_is_listed(cli):
+    assert set(re.findall(r"(?m)^  (\w+)  ", cli.run("--help").stdout)) == set(GOOD)
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_a_full_disk_or_a_closed_pipe_is_an_error(cli, line):
+    reader, pipe = os.pipe()
+    os.close(reader)
+    with open("/dev/full", "w") as full, open(cli.folder / "out", "w") as file:
+        reported = [
+            run(cli, line, full),
+            run(cli, line, file, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8))),
+            run(cli, line, pipe, restore_signals=False),  # as under systemd, which ignores SIGPIPE
+        ]
+    silent = run(cli, line, pipe)
+    os.close(pipe)
+    assert [(done.returncode, "cannot write the output" in done.stderr) for done in reported] == [(2, True)] * 3
+    assert silent.returncode == -signal.SIGPIPE
