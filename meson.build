@@ -16,6 +16,11 @@ python = find_program('python3')
 # Designated initializers leave members at their defaults on purpose.
 add_project_arguments('-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections', language: 'cpp')
 
+# clang blames us for a deprecated function that libstdc++ 12's own stable_sort calls.
+if cpp.get_id() == 'clang' and cpp.get_define('_GLIBCXX_RELEASE', prefix: '#include <version>') == '12'
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
 # Code that no scheduler calls in a loop is optimized less, which saves a third of its build time.
 lightly_optimized = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 

@@ -99,9 +99,12 @@ accelplan_status accelplan_topology_builder_add_device(accelplan_topology_builde
                       .memory_bytes = builder_number(memory_bytes, 1, INT64_MAX, "memory_bytes"),
                       .numa = builder_number(numa, 0, INT32_MAX, "numa"),
                       .uuid = std::string(optional_text(uuid))};
-    if (!devices) devices.emplace();
-    check_machine_size(std::ssize(*devices) + 1);
-    devices->push_back(std::move(device));
+    if (devices) {
+      check_machine_size(std::ssize(*devices) + 1);
+      devices->push_back(std::move(device));
+    } else {
+      devices = std::vector{std::move(device)};
+    }
     index = std::ssize(*devices) - 1;
   });
 }

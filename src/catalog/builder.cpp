@@ -87,14 +87,34 @@ std::optional<uint32_t> CatalogBuilder::resolve_accelerator(std::string_view nam
   return card != nullptr ? std::optional(base_->index_of(*card)) : std::nullopt;
 }
 
+template <typename Body>
+void CatalogBuilder::append_or_undo(const Body &body) {
+  const size_t cards = contents_.accelerators.size(), instances = contents_.instances.size();
+  const size_t names = contents_.names.size(), warnings = contents_.warnings.size();
+  try {
+    body();
+  } catch (...) {
+    std::erase_if(accelerator_indices_, [&](const auto &entry) { return entry.second >= cards; });
+    std::erase_if(undescribed_, [&](const auto &entry) { return entry.first >= cards; });
+    std::erase_if(instance_indices_, [&](const auto &entry) { return entry.second >= instances; });
+    contents_.accelerators.resize(cards);
+    contents_.instances.resize(instances);
+    contents_.names.resize(names);
+    name_layers_.resize(names);
+    contents_.warnings.resize(warnings);
+    throw;
+  }
+}
+
 void CatalogBuilder::resize(uint32_t index, double marketed_gb) {
-  Accelerator &card = contents_.accelerators[index];
+  Accelerator card = contents_.accelerators[index];
   const Accelerator *original = base_ && index < base_->accelerators().size() ? &base_->accelerators()[index] : nullptr;
   if (!is_same_size(card, marketed_gb)) {
     copy_sizes(original != nullptr && is_same_size(*original, marketed_gb) ? *original : Accelerator{}, card);
   }
   card.marketed_gb = marketed_gb;
   if (!card.usable_bytes) estimate_usable_bytes(card);
+  contents_.accelerators[index] = std::move(card);
 }
 
 Accelerator &CatalogBuilder::add_accelerator(std::string_view id, std::optional<double> marketed_gb) {
@@ -103,17 +123,20 @@ Accelerator &CatalogBuilder::add_accelerator(std::string_view id, std::optional<
     fail(Status::invalid_argument, "bad_value", "the memory of {} must be in GB, over 0 and at most {}, not {}",
          quote(id), kLargestMarketedGb, *marketed_gb);
   }
-  const auto [place, is_new] = accelerator_indices_.emplace(loose_key(id), contents_.accelerators.size());
-  if (is_new) {
-    contents_.accelerators.push_back({.id = std::string(id)});
-    if (const std::string hidden = cards_named(base_.get(), id); !hidden.empty()) {
-      add_warning(
-          format("{} is now a new card, and no longer means {}; to change that one, write its id", quote(id), hidden));
+  uint32_t index = 0;
+  append_or_undo([&] {
+    index = accelerator_indices_.emplace(loose_key(id), contents_.accelerators.size()).first->second;
+    if (index == contents_.accelerators.size()) {
+      contents_.accelerators.push_back({.id = std::string(id)});
+      if (const std::string hidden = cards_named(base_.get(), id); !hidden.empty()) {
+        add_warning(format("{} is now a new card, and no longer means {}; to change that one, write its id", quote(id),
+                           hidden));
+      }
+      if (const Instance *instance = find_instance(id)) add_warning(hidden_card_warning(instance->id, id));
     }
-    if (const Instance *instance = find_instance(id)) add_warning(hidden_card_warning(instance->id, id));
-  }
-  if (marketed_gb) resize(place->second, *marketed_gb);
-  return contents_.accelerators[place->second];
+    if (marketed_gb) resize(index, *marketed_gb);
+  });
+  return contents_.accelerators[index];
 }
 
 Instance &CatalogBuilder::add_instance(std::string_view id, std::string_view accelerator, int64_t devices) {
@@ -126,14 +149,19 @@ Instance &CatalogBuilder::add_instance(std::string_view id, std::string_view acc
          limits::kDevicesPerMachine, devices);
   }
 
-  const auto [place, is_new] = instance_indices_.emplace(instance_key(id), contents_.instances.size());
+  const Instance *known = find_instance(id);
+  const bool is_new = known == nullptr;
+  const size_t index = is_new ? contents_.instances.size() : known - contents_.instances.data();
   if (is_new) {
-    contents_.instances.push_back({.id = std::string(id)});
-    const Accelerator *namesake = find_accelerator(id);
-    const std::string hidden = namesake != nullptr ? namesake->id : cards_named(base_.get(), id);
-    if (!hidden.empty()) add_warning(hidden_card_warning(id, hidden));
+    append_or_undo([&] {
+      instance_indices_.emplace(instance_key(id), index);
+      contents_.instances.push_back({.id = std::string(id)});
+      const Accelerator *namesake = find_accelerator(id);
+      const std::string hidden = namesake != nullptr ? namesake->id : cards_named(base_.get(), id);
+      if (!hidden.empty()) add_warning(hidden_card_warning(id, hidden));
+    });
   }
-  Instance &instance = contents_.instances[place->second];
+  Instance &instance = contents_.instances[index];
   if (is_new || instance.accelerator_index != *card_index) {
     // What was known of the old card, and of how its devices were joined, does not hold for the new one.
     instance.accelerator_index = *card_index;
@@ -167,16 +195,18 @@ void CatalogBuilder::NamedCard::check() const {
 void CatalogBuilder::add_names(std::span<const NamedCard> names) {
   for (const NamedCard &entry : names) entry.check();
   const int64_t layer = name_layers_.empty() ? 1 : name_layers_.back() + 1;
-  for (const NamedCard &entry : names) {
-    auto index = resolve_accelerator(entry.accelerator);
-    if (!index) {
-      index = contents_.accelerators.size();
-      add_accelerator(entry.accelerator, std::nullopt);
-      undescribed_.emplace(*index, trim(entry.platform));
+  append_or_undo([&] {
+    for (const NamedCard &entry : names) {
+      auto index = resolve_accelerator(entry.accelerator);
+      if (!index) {
+        index = contents_.accelerators.size();
+        add_accelerator(entry.accelerator, std::nullopt);
+        undescribed_.emplace(*index, trim(entry.platform));
+      }
+      contents_.names.push_back({keep(trim(entry.platform)), keep(trim(entry.name)), *index});
+      name_layers_.push_back(layer);
     }
-    contents_.names.push_back({keep(trim(entry.platform)), keep(trim(entry.name)), *index});
-    name_layers_.push_back(layer);
-  }
+  });
 }
 
 std::vector<PlatformName> CatalogBuilder::names_in_force() const {

@@ -45,6 +45,9 @@ class CatalogBuilder {
   std::shared_ptr<const Catalog> build() const;
 
  private:
+  // Runs code that only adds entries, and removes them if it throws.
+  template <typename Body>
+  void append_or_undo(const Body &body);
   // By id, or by a platform's name in the base catalog.
   std::optional<uint32_t> resolve_accelerator(std::string_view name) const;
   void resize(uint32_t index, double marketed_gb);

@@ -63,8 +63,9 @@ void ModelBuilder::add_architecture(std::string_view bytes, std::string_view lab
 
 void ModelBuilder::add_config(std::string_view bytes, std::string_view label) {
   check_no_config();
+  std::string name = valid_utf8(label);
   config_ = read_json_object(bytes, label);
-  name_ = valid_utf8(label);
+  name_ = std::move(name);
 }
 
 void ModelBuilder::add_quant_config(std::string_view bytes, std::string_view label) {

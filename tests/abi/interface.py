@@ -59,7 +59,9 @@ def changes(old, new):
     # Names show two parameters of one type changing places, and they are the keywords of the Python package.
     for read in (parameter_names, lambda folder: json.loads((folder / "constants.json").read_text())):
         now = read(new)
-        found += [f"{name} was {was}, and is {now.get(name)}" for name, was in read(old).items() if now.get(name) != was]
+        found += [
+            f"{name} was {was}, and is {now.get(name)}" for name, was in read(old).items() if now.get(name) != was
+        ]
     return found
 
 

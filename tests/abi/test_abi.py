@@ -36,7 +36,11 @@ def changes_after(edits, root, folder, debug="-g"):
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
-        ("mesh_contains(const accelplan_mesh *mesh, int64_t", "mesh_contains(const accelplan_mesh *mesh, int32_t", "contains"),
+        (
+            "mesh_contains(const accelplan_mesh *mesh, int64_t",
+            "mesh_contains(const accelplan_mesh *mesh, int32_t",
+            "contains",
+        ),
         ("mesh_size(const accelplan_mesh", "mesh_size(const accelplan_topology", "mesh_size"),
         (SIZE, SIZE.replace("int64_t", "double"), "mesh_size"),
         ("ACCELPLAN_API " + SIZE, "", "mesh_size"),

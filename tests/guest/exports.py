@@ -30,11 +30,11 @@ INPUTS = {
     ".gpu_count": 2,
     ".ids": [0, 1, 2, 3],
     ".instance": "g6.12xlarge",
-    ".label": "label",
+    ".label": "a-label-that-is-long-enough-to-allocate",
     ".memory": "40GiB",
     ".memory_gb": 48.0,
     ".min_memory": "40GiB",
-    ".name": "something",
+    ".name": "a-name-that-is-long-enough-to-allocate",
     ".names": ["h100"],
     ".order": "tp-cp-ep-dp-pp",
     ".per_machine": -1,
@@ -42,11 +42,11 @@ INPUTS = {
     ".provider": "aws",
     ".required_ids": [1],
     ".required_uuids": ["GPU-a1"],
-    ".revision": "main",
+    ".revision": "0123456789abcdef0123456789abcdef",
     ".settings": ["CUDA_VISIBLE_DEVICES=0,1"],
     ".size": "40GiB",
     ".sizes": [2, 2],
-    ".source": "org/name",
+    ".source": "an-organization/a-long-name",
     ".spec": "1",
     ".target": "shell",
     ".target_id": 1,
@@ -54,8 +54,9 @@ INPUTS = {
     **dict.fromkeys([".tp", ".cp", ".ep", ".dp", ".pp", ".pcp", ".batch", ".lanes", ".bytes_per_s"], 2),
     "dims": [2, 3],
     "memory_bytes": 1 << 30,
-    "catalog_builder_add_accelerator.id": "Lab_X2",
-    "catalog_builder_add_instance.id": "rack-b",
+    "catalog_builder_add_accelerator.id": "Lab_X2_with_a_long_name",
+    "catalog_builder_add_instance.id": "rack-b-with-a-long-name",
+    "catalog_builder_add_instance.provider": "a-provider-with-a-long-name",
     "catalog_entry_kind.name": "H100_SXM",
     "cluster_claim_devices.ids": [1],
     "cluster_save.path": "saved-cluster.json",
@@ -65,7 +66,8 @@ INPUTS = {
     "mesh_builder_add_link.source_id": 1,
     "mesh_builder_add_link.target_id": 2,
     "mesh_builder_add_link.type": "NVL",
-    "mesh_flatten.axes": "dp+tp",
+    "mesh_flatten.axes": "dp-tp",
+    "mesh_from_megatron.ep": 1,
     "mesh_from_text.text": "dp=2,tp=2",
     "mesh_groups_to_json.axes": ["tp"],
     "model_builder_add_quant_config.data": '{"quantization": {"quant_algo": "FP8"}}',
@@ -113,7 +115,9 @@ class Samples:
 
     def __getitem__(self, type):
         if type not in self.handles:
-            self.handles[type] = getattr(self, type)(self.script) if hasattr(self, type) else self.call(f"{type}_create")
+            self.handles[type] = (
+                getattr(self, type)(self.script) if hasattr(self, type) else self.call(f"{type}_create")
+            )
         return self.handles[type]
 
     def call(self, name):
@@ -136,7 +140,12 @@ class Samples:
         return {"enum": 2, "double": 1.5}.get(value.kind, 0)
 
     def catalog_builder(self, script):
-        return script.catalog_builder_from_catalog(None)
+        builder = script.catalog_builder_create()
+        for card in ("A100_SXM", "H100_SXM", "H200_SXM"):
+            script.catalog_builder_add_accelerator(builder, card, 80.0)
+        for instance in ("g6.12xlarge", "ml.p5e.48xlarge"):
+            script.catalog_builder_add_instance(builder, instance, "aws", "H200_SXM", 4)
+        return builder
 
     def cluster(self, script):
         cluster = self.call("cluster_create")

@@ -75,6 +75,22 @@ std::string short_of_memory_at_first_use(const Job &job) {
   return fail_allocations(job, [&](const heap::Watcher *watcher) { return run_once(job, watcher); });
 }
 
+// The trial is one call that changes a handle. Whichever allocation fails, the review finds the handle as it was.
+std::string unchanged_by_failure(const Job &job) {
+  const Library library(job.library);
+  for (int64_t first = 1, count = 1; count >= first - 1; ++first) {
+    Run run(library, job.script);
+    run.set_up();
+    const std::string before = run.review();
+    count = 0;
+    if (run.runs_out([&] { return ++count == first; })) {
+      expect_same(job, "after allocation " + std::to_string(first) + " failed", run.review(), before);
+    }
+    run.clean_up();
+  }
+  return Run(library, job.script).whole();
+}
+
 std::string reloaded(const Job &job) {
   std::string expected = run_once(job);
   run_once(job);  // the loader keeps some tables of its own
@@ -207,6 +223,7 @@ int main(int argc, char **argv) {
       {"plain", [](const Job &job) { return run_once(job); }},
       {"memory", short_of_memory},
       {"first-use", short_of_memory_at_first_use},
+      {"unchanged", unchanged_by_failure},
       {"reload", reloaded},
       {"copies", beside_a_copy},
       {"fork", forked},

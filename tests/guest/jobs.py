@@ -3,7 +3,7 @@
 import json
 import struct
 
-from exports import SAMPLES, SAVED
+from exports import SAMPLES, SAVED, Samples
 from script import Phase, Script
 
 SERVING = {"context": "4k", "utilization": "0.85"}
@@ -39,10 +39,11 @@ def hub_cache(folder):
 
 
 def overlaid(path):
-    script = Script(path.name)
-    builder = script.catalog_builder_from_catalog(None)
+    script = Script(path.name, Phase.SETUP)
+    builder = Samples(script)["catalog_builder"]
     if path.name == "platform.yaml":
         script.catalog_builder_add_accelerator(builder, "Lab_X1", 32.0)
+    script.phase = Phase.TRIAL
     script.catalog_builder_add_path(builder, path)
     return script
 
@@ -52,7 +53,9 @@ def loads(folder):
     pastes = [path for path in sorted((SAMPLES / "topology").iterdir()) if path.name != "cluster.json"]
     config = json.loads((SAMPLES / "model/config.json").read_text())
     quantized = {**config, "quantization_config": {"quant_method": "fp8", "ignored_layers": ["re:.*\\.(0|1)\\.mlp.*"]}}
-    aliases = "accelerators:\n- &a {id: X1, memory_gb: 8.5}\n- {<<: *a, id: !!str X2}\n- id: >-\n    X3\n  memory_gb: 1\n"
+    aliases = (
+        "accelerators:\n- &a {id: X1, memory_gb: 8.5}\n- {<<: *a, id: !!str X2}\n- id: >-\n    X3\n  memory_gb: 1\n"
+    )
     return [
         *(job(path.name, "topology_from_path", None, path) for path in pastes),
         *(overlaid(path) for path in sorted((SAMPLES / "catalog").iterdir())),

@@ -2,6 +2,7 @@
 
 #include <accelplan/base.h>
 
+#include <algorithm>
 #include <charconv>
 #include <fstream>
 #include <iomanip>
@@ -165,7 +166,11 @@ std::string Run::perform(Phase phase, const heap::Watcher *watcher) {
 
 std::string Run::work(const heap::Watcher *watcher) {
   const std::string trial = perform(Phase::trial, watcher);
-  return '[' + trial + ',' + perform(Phase::review, nullptr) + ']';
+  return '[' + trial + ',' + review() + ']';
+}
+
+bool Run::runs_out(const heap::Watcher &watcher) {
+  return attempt(*std::ranges::find(script_.calls, Phase::trial, &Call::phase), &watcher).empty();
 }
 
 std::string Run::whole(const heap::Watcher *watcher) {

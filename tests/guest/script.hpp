@@ -46,6 +46,9 @@ class Run {
   std::string work(const heap::Watcher *watcher = nullptr);
   void clean_up() { perform(Phase::cleanup, nullptr); }
   std::string whole(const heap::Watcher *watcher = nullptr);
+  // Makes the trial's one call, only once, and says whether it ran out of memory.
+  bool runs_out(const heap::Watcher &watcher);
+  std::string review() { return perform(Phase::review, nullptr); }
 
  private:
   std::string perform(Phase phase, const heap::Watcher *watcher);

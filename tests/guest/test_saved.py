@@ -70,7 +70,9 @@ def test_a_saved_plan_starts_the_processes_that_it_lists(host, release, kind):
     assert len(saved) == len(launched) == 2
     for old, new in zip(saved, launched, strict=True):
         assert old["machine"] == new["machine"] and old["env"].items() <= new["env"].items()
-        assert old["argv"] == new["argv"][: len(old["argv"])]
+        # A training plan's last word stands for the script.
+        planned = old["argv"][:-1] if kind == "training-plan" else old["argv"]
+        assert new["argv"][: len(planned)] == planned
 
 
 @pytest.mark.parametrize("kind", ["catalog", "architecture", "topology", "mesh", "cluster", *PLANS])

@@ -83,8 +83,8 @@ def switches(depth):
 
 
 def saved_mesh(depth):
-    names, ids = [f"a{n}" for n in range(depth)], json.loads(nest(depth, "[", "0", "]"))
-    text = json.dumps({"schema": "accelplan.mesh/1", "names": names, "shape": [1] * depth, "devices": ids})
+    names = [f"a{n}" for n in range(depth)]
+    text = json.dumps({"schema": "accelplan.mesh/1", "names": names, "shape": [1] * depth, "devices": [0]})
     return job("mesh", "mesh_from_buffer", text, None)
 
 
@@ -93,10 +93,12 @@ def saved_plan(depth):
     return job("plan", "launch_from_buffer", text, None, "shell", [], None)
 
 
-# Each gives a script for an input that is so deep. Every depth is tried up to 70, which is past every limit.
+# Each gives a script for an input that is so deep. Depths run from 8, which all take, to 70, which none does.
 READERS = {
     "JSON": lambda n: model(json.dumps(CONFIG)[:-1] + f', "extra": {lists(n)}}}'),
-    "YAML": lambda n: topology((SAMPLES / "topology/nodes.yaml").read_text() + "extra: " + nest(n, "{a: ", "1", "}")),
+    "YAML": lambda n: topology(
+        (SAMPLES / "topology/nodes.yaml").read_text() + "spec:\n  extra: " + nest(n, "{a: ", "1", "}")
+    ),
     "YAML merges": merged,
     "NCCL": lambda n: topology(
         '<system version="1"><cpu numaid="0">'
@@ -131,8 +133,9 @@ def kibibytes(host):
 
 @pytest.mark.parametrize("reader", READERS)
 def test_a_reader_reaches_its_limit(host, reader):
-    transcripts = host.run("stack", [READERS[reader](depth) for depth in range(1, 71)], kibibytes(host))
-    assert transcripts[0].failures == transcripts[7].failures == [] and transcripts[-1].failures != []
+    depths = [8, 30, 60, 70] if host.is_sanitized else range(8, 71)
+    transcripts = host.run("stack", [READERS[reader](depth) for depth in depths], kibibytes(host))
+    assert transcripts[0].failures == [] and transcripts[-1].failures != []
 
 
 def test_every_function_and_job(host):

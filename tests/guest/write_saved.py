@@ -19,8 +19,10 @@ def hardware(script):
             script.topology_builder_add_device(builder, machine, "H100_SXM", f"GPU-{name}{index}", -1, index)
         script.topology_builder_add_link(builder, machine, 0, 1, 6, 18, -1)
     for paste in ("nodes.json", "lstopo.xml", "node.txt"):
-        script.topology_builder_add_path(builder, SAMPLES / "topology" / paste)
-    return script.topology_with_mesh(script.topology_builder_build(builder), script.mesh_create("pair", [2], [0, 1], ["tp"]))
+        script.topology_builder_add_buffer(builder, (SAMPLES / "topology" / paste).read_bytes(), paste)
+    return script.topology_with_mesh(
+        script.topology_builder_build(builder), script.mesh_create("pair", [2], [0, 1], ["tp"])
+    )
 
 
 def mesh(script):
