@@ -52,10 +52,11 @@ accelplan_status accelplan_catalog_builder_add_instance(accelplan_catalog_builde
                                                         const char *provider, const char *accelerator, int64_t devices,
                                                         accelplan_error **out_error) {
   return guarded(out_error, [&] {
+    std::string own_provider(optional_text(provider));  // copied first, since that may fail
     Instance &instance =
         required(builder, "builder")
             .value.add_instance(required_text(id, "id"), required_text(accelerator, "accelerator"), devices);
-    if (provider != nullptr) instance.provider = provider;
+    if (provider != nullptr) instance.provider = std::move(own_provider);
   });
 }
 
