@@ -114,7 +114,8 @@ class Script:
         ending.made = list(self.made)
         for handle in dict.fromkeys(self.touched):
             ending.describe(handle)
-        for handle, ending.phase in ending.made:
+        for handle, phase in ending.made:
+            ending.phase = phase
             ending.call(f"{handle.type}_free", handle)
         calls = self.calls + ending.calls
         return b"\n".join([b"%d %d" % (len(ending.made), len(calls)), *calls, b""])
