@@ -56,6 +56,7 @@ int report(const Failure &failure, std::span<char *> words) {
         accelplan_status_name(failure.status), json_string(failure.reason), json_string(failure.what()),
         failure.file.empty() ? "null" : json_string(failure.file),
         failure.line > 0 ? format("{}", failure.line) : "null");
+  if (std::fflush(stdout) != 0) print_notice("accelplan", failure.what());
   return kError;
 }
 

@@ -17,13 +17,13 @@ GOOD = {
     "catalog": "",
     "topology": "--on p5.48xlarge",
     "place": "2 --on p5.48xlarge",
-    "select": "2 --on p5.48xlarge",
+    "select": "--devices 2 --on p5.48xlarge",
     "mesh": "dp=2,tp=4",
     "tensor": "fp16 2x3",
     "triton": "triton/classify",
 }
 LINES = [f"{name} {words}{more}" for name, words in GOOD.items() for more in ("", " --json")]
-LINES += ["--help", "--version", "plan --help", "model no-such-model --json"]
+LINES += ["--help", "--version", "plan --help"]
 
 
 def run(cli, line, output, **options):
@@ -49,3 +49,9 @@ def test_a_full_disk_or_a_closed_pipe_is_an_error(cli, line):
     os.close(pipe)
     assert [(done.returncode, "cannot write the output" in done.stderr) for done in reported] == [(2, True)] * 3
     assert silent.returncode == -signal.SIGPIPE
+
+
+def test_an_error_that_cannot_be_printed_as_json_goes_to_stderr(cli):
+    with open("/dev/full", "w") as full:
+        done = run(cli, "model no-such-model --json", full)
+    assert done.returncode == 2 and "no-such-model" in done.stderr
