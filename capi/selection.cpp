@@ -128,8 +128,8 @@ accelplan_status accelplan_selection_variable(const accelplan_selection *selecti
     if (!env || index < 0 || index >= std::ssize(*env)) {
       fail(Status::invalid_argument, "out_of_range", "the selection has no variable {}", index);
     }
-    name = (*env)[static_cast<size_t>(index)].name.c_str();
-    value = (*env)[static_cast<size_t>(index)].value.c_str();
+    name = (*env)[static_cast<size_t>(index)].first.c_str();
+    value = (*env)[static_cast<size_t>(index)].second.c_str();
   });
 }
 

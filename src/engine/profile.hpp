@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/named_texts.hpp"
 #include "options/options.hpp"
 
 // What one release of a serving engine does, from data/engines/. docs/engines.md explains each key.
@@ -66,7 +67,6 @@ struct StaticReserve {
 };
 
 using EngineVersion = std::array<int64_t, 3>;
-using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 
 // Empty when there is none.
 std::string_view text_named(const NamedTexts &texts, std::string_view name);

@@ -37,9 +37,7 @@ NamedTexts visibility_of(const Topology &topology, std::span<const int64_t> devi
   NamedTexts variables;
   if (takes_all && std::ranges::is_sorted(devices) && !slice) return variables;
   try {
-    for (Variable &variable : child_environment(topology, devices, inherited, slice)) {
-      variables.emplace_back(std::move(variable.name), std::move(variable.value));
-    }
+    variables = child_environment(topology, devices, inherited, slice);
   } catch (const Error &error) {
     // Such as three TPU chips, which no variable can show: whoever grants the devices makes them visible.
     if (error.reason() != std::string_view("visibility")) throw;

@@ -147,7 +147,7 @@ Selection narrow(const Topology &topology, std::optional<std::string_view> text,
 
 void add_environment(Selection &selection, const Topology &topology, std::span<const std::string> settings) {
   if (selection.slice) {
-    selection.env = {{{std::string(kCudaVisible), selection.slice->id}}};
+    selection.env = NamedTexts{{std::string(kCudaVisible), selection.slice->id}};
     return;
   }
   const std::vector<int64_t> &all = selection.physical;

@@ -17,8 +17,7 @@ struct Selection {
   std::vector<int64_t> ids;           // logical: they count through the visible devices. The first is the root
   std::vector<int64_t> physical;      // ids in the topology; -1 for the card of a slice that cannot be found
   std::optional<VisibleSlice> slice;  // when the one device is a MIG slice
-  std::optional<std::vector<Variable>>
-      env;  // for a child on the root's machine; empty optional: there is no such setting
+  std::optional<NamedTexts> env;      // for a child on the root's machine; empty optional: no such setting
   std::vector<std::string> warnings;
 };
 

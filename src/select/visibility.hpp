@@ -6,15 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "base/named_texts.hpp"
 #include "topology/topology.hpp"
 
 // The variables that hide and renumber a machine's devices, read and written. `settings` are NAME=VALUE.
 namespace accelplan {
-
-struct Variable {
-  std::string name, value;
-  bool operator==(const Variable &) const = default;
-};
 
 // The one MIG slice that a process sees, as its device 0.
 struct VisibleSlice {
@@ -36,9 +32,8 @@ VisibleDevices visible_devices(const Topology &topology, int64_t machine, std::s
 // one of the only device's MIG slices.
 //
 // Throws reason "visibility" when no setting shows these devices, as for Neuron chips with a gap between them.
-std::vector<Variable> child_environment(const Topology &topology, std::span<const int64_t> devices,
-                                        std::span<const std::string> inherited = {},
-                                        std::optional<int32_t> slice = std::nullopt);
+NamedTexts child_environment(const Topology &topology, std::span<const int64_t> devices,
+                             std::span<const std::string> inherited = {}, std::optional<int32_t> slice = std::nullopt);
 
 // False where the runtime numbers the visible devices in ascending order, however they are written.
 bool environment_keeps_order(const Layout &layout);

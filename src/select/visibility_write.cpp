@@ -8,13 +8,13 @@
 namespace accelplan {
 namespace {
 
-Variable list_variable(std::string_view name, std::span<const int64_t> indices) {
+NamedText list_variable(std::string_view name, std::span<const int64_t> indices) {
   return {std::string(name), join(indices, ",")};
 }
 
 // The child inherits the parent's variables, so the one written must be the one that replaces or builds on them.
-Variable rocm_variable(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
-                       std::span<const std::string> inherited) {
+NamedText rocm_variable(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
+                        std::span<const std::string> inherited) {
   const auto rocr = setting_value(inherited, kRocrVisible);
   const bool has_hip = setting_value(inherited, kHipVisible).has_value();
   const bool has_cuda = setting_value(inherited, kCudaVisible).has_value();
@@ -33,7 +33,7 @@ Variable rocm_variable(const Topology &topology, int64_t machine, std::span<cons
   return list_variable(upper, positions);
 }
 
-Variable neuron_variable(std::span<const int64_t> chips, int64_t cores) {
+NamedText neuron_variable(std::span<const int64_t> chips, int64_t cores) {
   if (chips.back() - chips.front() + 1 != std::ssize(chips)) {
     fail(Status::unsupported, "visibility", "a Neuron process takes consecutive chips, not {}", join(chips, ","));
   }
@@ -42,8 +42,8 @@ Variable neuron_variable(std::span<const int64_t> chips, int64_t cores) {
 }
 
 // A process on part of a host must also be told the shape of that part.
-std::vector<Variable> tpu_variables(std::span<const int64_t> chips, int64_t host_chips) {
-  std::vector<Variable> variables = {list_variable(kTpuVisible, chips)};
+NamedTexts tpu_variables(std::span<const int64_t> chips, int64_t host_chips) {
+  NamedTexts variables = {list_variable(kTpuVisible, chips)};
   if (chips.empty() || std::ssize(chips) == host_chips || chips.size() == 4 || chips.size() == 8) return variables;
   if (chips.size() > 2) {
     fail(Status::unsupported, "visibility", "a TPU process takes 1, 2, 4 or 8 chips, not {}", chips.size());
@@ -53,8 +53,8 @@ std::vector<Variable> tpu_variables(std::span<const int64_t> chips, int64_t host
   return variables;
 }
 
-std::vector<Variable> machine_environment(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
-                                          std::span<const std::string> inherited) {
+NamedTexts machine_environment(const Topology &topology, int64_t machine, std::span<const int64_t> indices,
+                               std::span<const std::string> inherited) {
   const Layout &layout = topology.layout_of(machine);
   std::vector<int64_t> ascending(indices.begin(), indices.end());
   std::ranges::sort(ascending);
@@ -89,8 +89,8 @@ bool environment_keeps_order(const Layout &layout) {
   return runtime != Runtime::neuron && runtime != Runtime::ascend && runtime != Runtime::level_zero;
 }
 
-std::vector<Variable> child_environment(const Topology &topology, std::span<const int64_t> devices,
-                                        std::span<const std::string> inherited, std::optional<int32_t> slice) {
+NamedTexts child_environment(const Topology &topology, std::span<const int64_t> devices,
+                             std::span<const std::string> inherited, std::optional<int32_t> slice) {
   std::vector<int64_t> indices;
   int64_t machine = 0;
   for (const int64_t id : devices) {

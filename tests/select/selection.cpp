@@ -65,7 +65,7 @@ std::shared_ptr<const Topology> eight_of(std::string_view id) {
   return machine_of(id == "Max_1550" ? intel_gpu() : card(id), Settings(8));
 }
 
-Settings as_settings(const std::vector<Variable> &variables) {
+Settings as_settings(const NamedTexts &variables) {
   Settings settings;
   for (const auto &[name, value] : variables) settings.push_back(format("{}={}", name, value));
   return settings;
