@@ -34,7 +34,7 @@ class JsonWriter {
   template <typename Range>
     requires(!std::convertible_to<Range, std::string_view> && requires(const Range &range) { std::begin(range); })
   JsonWriter &value(const Range &items) {
-    return array(items, [this](const auto &item) { value(item); });
+    return array(items, [&](const auto &item) { value(item); });
   }
   // Null for empty text, which is how the core keeps an unknown name.
   JsonWriter &value_or_null(std::string_view text) { return text.empty() ? null() : value(text); }

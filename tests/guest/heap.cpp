@@ -1,6 +1,5 @@
 #include "heap.hpp"
 
-#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 
@@ -11,7 +10,7 @@
 namespace {
 
 thread_local const heap::Watcher *thread_watcher = nullptr;
-std::atomic<int64_t> live_blocks = 0;
+int64_t live_blocks = 0;  // not a std::atomic, whose functions a sanitizer would check
 
 }  // namespace
 
@@ -24,7 +23,7 @@ extern "C" size_t __sanitizer_get_current_allocated_bytes();
 int64_t heap::in_use() { return static_cast<int64_t>(__sanitizer_get_current_allocated_bytes()); }
 #else
 #define UNDERLYING(name) __libc_##name
-int64_t heap::in_use() { return live_blocks; }
+int64_t heap::in_use() { return __atomic_load_n(&live_blocks, __ATOMIC_RELAXED); }
 #endif
 
 // ThreadSanitizer needs its own allocator.
@@ -46,7 +45,7 @@ UNCHECKED bool refuses() {
 }
 
 UNCHECKED void *counted(void *block) {
-  if (block != nullptr) ++live_blocks;
+  if (block != nullptr) __atomic_fetch_add(&live_blocks, 1, __ATOMIC_RELAXED);
   return block;
 }
 
@@ -71,7 +70,7 @@ UNCHECKED void *realloc(void *block, size_t size) noexcept {
 }
 
 UNCHECKED void free(void *block) noexcept {
-  if (block != nullptr) --live_blocks;
+  if (block != nullptr) __atomic_fetch_sub(&live_blocks, 1, __ATOMIC_RELAXED);
   UNDERLYING(free)(block);
 }
 }

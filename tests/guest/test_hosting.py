@@ -13,7 +13,8 @@ def output(*command):
 
 
 def test_it_unloads_whole_and_loads_again(host):
-    host.succeed("reload", jobs.from_nothing(), 3)
+    # AddressSanitizer keeps an exit handler for each load, so there its own search for leaks stands in for the count.
+    host.succeed("reload", jobs.from_nothing(), 0 if host.is_sanitized else 3)
 
 
 def test_a_child_works_whenever_it_is_forked(host):
@@ -35,7 +36,8 @@ def test_two_copies_keep_apart(host):
     library = host.folder / "copy.so"
     shutil.copy(host.library, library)
     shutil.copy(host.library, f"{library}.other")
-    host.succeed("copies", jobs.from_nothing() + jobs.plans()[:1], library=library)
+    env = {"LSAN_OPTIONS": "detect_leaks=0"}  # it would report the loader's list of global libraries
+    host.succeed("copies", jobs.from_nothing() + jobs.plans()[:1], library=library, env=env)
 
 
 @pytest.mark.parametrize("name", ["de_DE", "ps_AF"], ids=["a comma", "a mark of two bytes"])

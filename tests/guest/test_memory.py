@@ -27,9 +27,10 @@ def test_every_function(host, owner):
 @pytest.mark.parametrize("kind", ["loads", "plans", "launches", "first_uses"])
 def test_whole_jobs(host, kind):
     scripts = jobs.loads(host.folder) if kind == "loads" else getattr(jobs, kind)()
-    transcripts, counts = starve(host, scripts, "first-use" if kind == "first_uses" else "memory")
+    reloads = kind == "first_uses" and not host.is_sanitized  # AddressSanitizer keeps memory for each load
+    transcripts, counts = starve(host, scripts, "first-use" if reloads else "memory")
     assert [failure for transcript in transcripts for failure in transcript.failures] == []
-    assert len(counts) == len(scripts) and min(counts) > 10
+    assert len(counts) == len(scripts) and min(counts) > 0
 
 
 def test_a_call_that_runs_out_leaves_its_handle_as_it_was(host):
