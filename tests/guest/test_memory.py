@@ -30,7 +30,7 @@ def test_whole_jobs(host, kind):
     reloads = kind == "first_uses" and not host.is_sanitized  # AddressSanitizer keeps memory for each load
     transcripts, counts = starve(host, scripts, "first-use" if reloads else "memory")
     assert [failure for transcript in transcripts for failure in transcript.failures] == []
-    assert len(counts) == len(scripts) and min(counts) > 0
+    assert len(counts) == len(scripts) and (max if host.is_sanitized else min)(counts) > 10
 
 
 def test_a_call_that_runs_out_leaves_its_handle_as_it_was(host):
