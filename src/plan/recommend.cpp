@@ -74,6 +74,9 @@ bool can_promise_room(const Device &device) {
 const char *consider(std::string_view name, PlanRequest request, PlanMaker make, double least_tokens_per_s,
                      std::vector<RentalChoice> &choices) {
   if (!can_promise_room(request.topology->device(0))) return "unknown_overheads";
+  const auto memory =
+      request.options.device_memory ? request.options.device_memory : request.topology->device(0).usable_bytes;
+  if (request.options.reserve >= memory) return "does_not_fit";
   if (!request.options.nodes && request.topology->machines().size() == 1) request.options.nodes = "auto";
   auto plan = make(std::move(request), Effort::only_room);
   if (!plan) return "does_not_fit";

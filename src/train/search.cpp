@@ -12,6 +12,7 @@ namespace {
 
 // A plainer layout, or a smaller micro-batch, gives way only to one that is faster by more than this.
 constexpr double kLeastGain = 1.01;
+constexpr int64_t kFewMachines = 8, kLargestCountsTried = 2;
 
 struct Contender {
   TrainingLayout layout;
@@ -60,7 +61,7 @@ class PoolSearch {
       const auto best = best_on(ranks);
       if (!best) continue;
       if (best->fit == Fit::too_large) short_ones.push_back(*best);
-      if (best->fit < std::max(least_, Fit::fits)) continue;
+      if (!is_enough(best)) continue;
       if (auto choice = place(*best)) return std::pair(*best, std::move(*choice));
     }
     if (least_ != Fit::too_large) return std::nullopt;
@@ -72,11 +73,27 @@ class PoolSearch {
   }
 
  private:
+  bool is_enough(const std::optional<Contender> &contender) const {
+    return contender && contender->fit >= std::max(least_, Fit::fits);
+  }
+
+  // Whether one of the few largest counts that have a legal layout is enough. If not, no smaller one is tried.
+  bool most_are_enough(std::span<const int64_t> counts) {
+    int64_t tries = kLargestCountsTried;
+    for (auto ranks = counts.rbegin(); ranks != counts.rend() && tries > 0; ++ranks) {
+      const auto best = best_on(*ranks);
+      if (is_enough(best)) return true;
+      tries -= best ? 1 : 0;
+    }
+    return false;
+  }
+
   void drop_needless_machines(std::vector<int64_t> &counts) {
-    const auto fewest = std::ranges::find_if(counts, [&](int64_t ranks) {
-      const auto best = best_on(ranks);
-      return best && best->fit >= std::max(least_, Fit::fits);
-    });
+    const auto is_enough_on = [&](int64_t ranks) { return is_enough(best_on(ranks)); };
+    const auto many = std::ranges::upper_bound(counts, kFewMachines * pool_.machine_ranks.front());
+    auto fewest = std::find_if(counts.begin(), many, is_enough_on);
+    if (fewest == many)
+      fewest = most_are_enough(counts) ? std::find_if(many, counts.end(), is_enough_on) : counts.end();
     if (fewest == counts.end()) {
       if (least_ != Fit::too_large) counts.clear();
       return;

@@ -14,7 +14,7 @@ sanitized_build() {
 
 if step "build with ASan and UBSan" sanitized_build build/address address,undefined; then
   boost_steps build/address
-  ACCELPLAN_BUILD=build/address pytest_step "command line and guest, with ASan and UBSan" tests/cli tests/guest
+  ACCELPLAN_BUILD=build/address pytest_step "command line and guest, with ASan and UBSan" -n auto tests/cli tests/guest
 fi
 
 if step "build with TSan" sanitized_build build/thread thread \
