@@ -37,7 +37,7 @@ python_environment() {
   cmp -s "$requirements" "$stamp" && return
   say "Installing ${requirements#"$root"/} into ${dir#"$root"/}"
   [[ -x $dir/bin/pip ]] || python3 -m venv "$dir" || return
-  "$dir/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" "$@" >&2 || return
+  flock "$dir" "$dir/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" "$@" >&2 || return
   cp "$requirements" "$stamp"
 }
 
@@ -54,13 +54,15 @@ install_wheel() {
 }
 
 # apt_install PACKAGE...: as root, or through sudo.
-apt_install() {
+apt_install() (
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  # Groups of tests may run side by side, and apt-get update does not wait for its lock.
+  exec 9<"$root/scripts/setup" && flock 9
   say "Installing $*"
   "${as_root[@]}" apt-get update -qq >&2 &&
-    "${as_root[@]}" apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends --no-remove "$@" >&2
-}
+    "${as_root[@]}" apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends --no-remove "$@" >&2 9<&-
+)
 
 # need_toolchain go|rust
 need_toolchain() { "$root/scripts/toolchain" "$1"; }

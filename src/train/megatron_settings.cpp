@@ -15,6 +15,7 @@ void write_megatron_mesh(SettingsWriter &out) {
   out.flag("--pipeline-model-parallel-size", layout.pp);
   if (std::ssize(out.job.model->layers) % layout.pp != 0) {
     std::vector<std::string> stages;
+    stages.reserve(static_cast<size_t>(layout.pp));
     for (int64_t stage = 0; stage < layout.pp; ++stage) {
       stages.push_back(format("t*{}", training_stage_layers(out.job, layout.pp, stage)));
     }

@@ -58,6 +58,7 @@ void write_feed_forward_shape(SettingsWriter &out) {
   if (sparse->mlp_width > 0) out.flag("--moe-shared-expert-intermediate-size", sparse->mlp_width);
   if (dense != model.blocks.end()) {
     std::vector<int> is_sparse;
+    is_sparse.reserve(model.layers.size());
     for (const uint16_t layer : model.layers) is_sparse.push_back(model.blocks[layer].experts > 0 ? 1 : 0);
     out.flag("--moe-layer-freq", format("[{}]", join(is_sparse, ",")));
   }
@@ -91,7 +92,7 @@ void note_missing_shape(SettingsWriter &out) {
 void write_megatron_shape(SettingsWriter &out) {
   const Model &model = *out.job.model;
   const std::string_view flags = text_named(profile_of(out.job).architectures, model.architecture);
-  if (flags.empty() || model.layers.empty() || !has_biases_that_flags_give(model.blocks[0])) {
+  if (flags.empty() || model.is_only_a_size() || !has_biases_that_flags_give(model.blocks[0])) {
     return out.note("Add the data, tokenizer and learning rate, and the model's shape, which we cannot put in flags.");
   }
   const Block &block = model.blocks[0];

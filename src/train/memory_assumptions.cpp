@@ -7,7 +7,7 @@ namespace accelplan {
 
 std::vector<std::string> memory_assumptions(const TrainingJob &job, const TrainingLayout &layout) {
   const Model &model = *job.model;
-  if (model.layers.empty()) return {};
+  if (model.is_only_a_size()) return {};
   const auto any_block = [&](const auto &test) { return std::ranges::any_of(model.blocks, test); };
   const bool is_fsdp = job.framework == Framework::fsdp;
   const std::pair<bool, const char *> omissions[] = {

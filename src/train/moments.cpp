@@ -174,7 +174,7 @@ class StepWalk {
 
 StepMemory step_memory(const TrainingJob &job, const TrainingLayout &layout, const StageContents &stage, int64_t index,
                        const Holding &shard, const ResidentState &state) {
-  if (job.model->layers.empty()) return {};
+  if (job.model->is_only_a_size()) return {};
   return StepWalk(job, layout, stage, index, state).walk(shard);
 }
 

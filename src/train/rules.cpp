@@ -189,7 +189,7 @@ std::string unsupported_job(const TrainingJob &job, const Accelerator *accelerat
 bool accepts_axis(const TrainingJob &job, TrainingAxis axis, int64_t size, std::string *why) {
   const Model &model = *job.model;
   if (size == 1) return true;
-  if (model.layers.empty()) {
+  if (model.is_only_a_size()) {
     return refuse_layout(why, "a model known only by its size cannot be split by {}", axis_name(axis));
   }
   if (axis == TrainingAxis::pp) {
@@ -220,7 +220,7 @@ bool accepts_layout(const TrainingJob &job, const TrainingLayout &layout, std::s
 bool proposes_axis(const TrainingJob &job, TrainingAxis axis) {
   const FrameworkProfile &profile = profile_of(job);
   const Model &model = *job.model;
-  if (model.layers.empty() || std::ranges::count(profile.proposed_axes, axis) == 0) return false;
+  if (model.is_only_a_size() || std::ranges::count(profile.proposed_axes, axis) == 0) return false;
   if (job.framework == Framework::fsdp) return axis != TrainingAxis::cp || attends_to_whole_context(job);
   // DeepSpeed replaces the modules that it splits, and knows neither adapters nor 4-bit layers.
   if (job.framework == Framework::deepspeed && job.method != TrainMethod::full) return false;

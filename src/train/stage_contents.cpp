@@ -18,7 +18,7 @@ Holding hold_role(const TrainingJob &job, const TrainingLayout &layout, std::spa
 Holding hold_ends(const TrainingJob &job, const TrainingLayout &layout, const StageContents &stage, int64_t shard) {
   const Model &model = *job.model;
   Holding ends;
-  if (model.layers.empty()) {
+  if (model.is_only_a_size()) {
     // A bare size has no layers to deal out, so each stage takes an equal part.
     TrainingLayout split = layout;
     split.tp = checked_mul(layout.tp, layout.pp);
@@ -59,6 +59,7 @@ void find_neighbours(StageContents &stage) {
 std::vector<StageContents> stage_contents(const TrainingJob &job, const TrainingLayout &layout) {
   const Model &model = *job.model;
   std::vector<StageContents::Layers> kinds;
+  kinds.reserve(model.blocks.size());
   for (const Block &block : model.blocks)
     kinds.push_back({&block, 0, hold_tensors(job, layout, block.tensors, &block, 1), layer_shape(job, layout, block)});
   const Holding embedding = hold_role(job, layout, model.input, Role::embedding, 1);

@@ -49,7 +49,10 @@ using Pass = std::function<std::string(const heap::Watcher *)>;
 std::string fail_allocations(const Job &job, const Pass &pass) {
   std::string expected = pass(nullptr);
   int64_t count = 0, first = INT64_MAX, last = 0;
-  const heap::Watcher watcher = [&] { return ++count >= first && count <= last; };
+  const heap::Watcher watcher = [&] {
+    ++count;
+    return count >= first && count <= last;
+  };
   pass(&watcher);
   const int64_t total = count, step = job.number > 0 ? total / job.number + 1 : 1;
   std::fprintf(stderr, "%s: %s allocations\n", job.script.path.c_str(), std::to_string(total).c_str());
