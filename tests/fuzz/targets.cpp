@@ -21,6 +21,7 @@ constexpr int64_t kMostDevicesUsed = 64;
 
 template <typename T, typename Read, typename... Before>
 auto from_bytes(void (*release)(T *), Read read, Input bytes, Before... before) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size follows.
   return make(release, read, before..., bytes.data(), std::ssize(bytes), "input");
 }
 
@@ -49,6 +50,7 @@ auto options_from(Input lines) {
 
 void try_launches(Input saved_plan, const accelplan_options *options, const Lines &arguments) {
   for (const char *target : {"shell", "slurm", "kubernetes"}) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size follows.
     const auto launch = make(accelplan_launch_free, accelplan_launch_from_buffer, saved_plan.data(),
                              std::ssize(saved_plan), "input", target, arguments.data(), arguments.size(), options);
     if (launch) json_of(accelplan_launch_to_json, launch.get());
