@@ -26,7 +26,6 @@ cli_sources = files(
   'training_screen.cpp',
   'triton.cpp',
   'visibility.cpp',
-  '../src/base/replace_file.cpp',
 )
 
 option_flags = custom_target(
@@ -58,12 +57,15 @@ cli_parsers = static_library(
   dependencies: [json_dep, fmt_dep, found['CLI11']],
 )
 
+# Apart, since a command that holds the core itself has it already.
+cli_replace_file = static_library('accelplan_cli_replace_file', '../src/base/replace_file.cpp')
+
 # Headers only: libcurl is loaded when a model comes from the Hub, so that other commands start without it.
 curl_dep = found['libcurl'].partial_dependency(compile_args: true, includes: true)
 
 accelplan_cli = executable(
   'accelplan', 'main.cpp', cli_sources, option_flags, html_page,
-  link_with: cli_parsers,
+  link_with: [cli_parsers, cli_replace_file],
   link_args: '-Wl,--gc-sections',
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
   override_options: lightly_optimized,

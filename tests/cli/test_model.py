@@ -177,7 +177,7 @@ def test_modules_may_differ_in_format(cli):
         ({"hidden_size": True}, "bad_value", "hidden_size"),
         ({"hidden_size": 2**30, "intermediate_size": 2**31 - 1}, "overflow", "intermediate_size"),
         ({"intermediate_size": 1.5}, "bad_value", "intermediate_size"),
-        ({"num_hidden_layers": 10**6}, "bad_value", "num_hidden_layers"),
+        ({"num_hidden_layers": 10**6}, "too_large", "num_hidden_layers"),
         ({"vocab_size": None}, "bad_value", "vocab_size"),
         ({"mlp_bias": "perhaps"}, "bad_value", "mlp_bias"),
         ({"dtype": "int3"}, "bad_value", "dtype"),
