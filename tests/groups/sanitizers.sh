@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The suites under AddressSanitizer and UBSan, and the threaded tests under ThreadSanitizer: with clang, and no warning.
+# The C interface under AddressSanitizer and UBSan, and the threaded tests under ThreadSanitizer: with clang, and no warning.
 scripts/setup guest sanitizers || exit
 findings=$(mktemp -d)
 trap 'rm -rf "$findings"' EXIT
@@ -12,7 +12,10 @@ sanitized_build() {
     -Db_lundef=false -- "${@:3}"
 }
 
-if step "build with ASan and UBSan" sanitized_build build/address address,undefined; then
+if [[ -z ${every_suite:-} ]]; then
+  step "build with ASan and UBSan" sanitized_build build/address address,undefined tests/{test_capi,fuzz/test_fuzz} &&
+    for suite in build/address/tests/{test_capi,fuzz/test_fuzz}; do step "$suite" boost_suite "$suite"; done
+elif step "build with ASan and UBSan" sanitized_build build/address address,undefined; then
   boost_steps build/address
   ACCELPLAN_BUILD=build/address pytest_step "command line and guest, with ASan and UBSan" -n auto tests/cli tests/guest
 fi
