@@ -6,7 +6,10 @@ from script import FUNCTIONS
 
 
 def test_threads_race_to_the_first_use(host):
-    host.succeed("threads", jobs.from_nothing() + jobs.loads(host.folder), 3)
+    # The threads would share the builder, which is for one thread at a time.
+    loads = [script for script in jobs.loads(host.folder) if not any(b"_builder_add" in call for call in script.calls)]
+    assert len(loads) > 20
+    host.succeed("threads", jobs.from_nothing() + loads, 3)
 
 
 def test_threads_share_every_handle_that_they_only_read(host):

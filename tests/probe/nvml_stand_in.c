@@ -37,7 +37,7 @@ typedef struct {
 } Memory2;
 
 static Device cards[] = {{0, -1}, {1, -1}, {2, -1}, {3, -1}}, slices[] = {{0, 0}, {0, 1}};
-static int users;
+static _Atomic int users;  // the real driver may be called from any thread
 
 static int is(const char *machine) {
   const char *chosen = getenv("MACHINE"); /* NOLINT(concurrency-mt-unsafe) */
