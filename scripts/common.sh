@@ -49,7 +49,8 @@ install_wheel() {
   pip install --quiet --disable-pip-version-check --no-build-isolation --upgrade --target "$2" "$root" \
     --config-settings=build-dir="$dir" --config-settings=setup-args=-Doptimization="$level"
   status=$?
-  meson configure "$dir" -Dpython=false >/dev/null
+  # Meson deletes what the wheel's configuration does not build, such as the man page.
+  meson configure "$dir" -Dpython=false >/dev/null && build "$1" || return
   return "$status"
 }
 
