@@ -30,14 +30,10 @@ Owned<accelplan_launch> load_launch(const Arguments &arguments) {
 
 int run_launch(const Arguments &arguments) {
   const auto launch = load_launch(arguments);
-  const std::string json = string_from(accelplan_launch_to_json, launch.get());
-  if (arguments.is_on("json")) {
-    print("{}\n", json);
-    return kYes;
-  }
-  const Json result = Json::parse(json);
-  for (const Json &warning : result["warnings"].items()) print_notice("warning", warning.text());
-  write_output(accelplan_launch_text(launch.get()));
+  print_result(arguments, string_from(accelplan_launch_to_json, launch.get()), [&](const Json &result) {
+    for (const Json &warning : result["warnings"].items()) print_notice("warning", warning.text());
+    write_output(accelplan_launch_text(launch.get()));
+  });
   return kYes;
 }
 

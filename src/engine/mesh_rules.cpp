@@ -8,12 +8,6 @@
 namespace accelplan {
 namespace {
 
-template <typename... Args>
-bool refuse_mesh(std::string *why, fmt::format_string<const Args &...> pattern, const Args &...args) {
-  if (why != nullptr) *why = format_arguments(pattern, fmt::make_format_args(args...));
-  return false;
-}
-
 bool tp_divides(int64_t tp, int64_t count, std::string_view what, std::string *why) {
   return count % tp == 0 || refuse_mesh(why, "tp {} does not divide {} ({})", tp, what, count);
 }

@@ -3,10 +3,18 @@
 #include <cstdint>
 #include <string>
 
+#include "base/format.hpp"
 #include "engine/workload.hpp"
 
 // Which meshes an engine accepts, and how it divides a model over them.
 namespace accelplan {
+
+// False, having explained in `why` if that is given: a search asks too often to build every message.
+template <typename... Args>
+bool refuse_mesh(std::string *why, fmt::format_string<const Args &...> pattern, const Args &...args) {
+  if (why != nullptr) *why = format_arguments(pattern, fmt::make_format_args(args...));
+  return false;
+}
 
 // Each is true when the engine accepts that much of a mesh. When not, it explains in `why`, if that is given.
 bool accepts_tp(const Workload &workload, int64_t tp, std::string *why = nullptr);

@@ -95,13 +95,11 @@ void check_set_variables(const LaunchRequest &request) {
       fail(Status::invalid_argument, "bad_option", "set-env must be NAME=VALUE, not {}", quote(setting));
     }
     if (name == "HF_TOKEN") request.warnings.emplace_back("the file holds your Hub token as plain text");
-    if (request.is_forced()) continue;
     if (is_visibility_variable(name) && request.target != LaunchTarget::shell) {
-      fail(Status::invalid_argument, "planned_argument", "{} is the scheduler's to set", name);
+      request.object(format("{} is the scheduler's to set", name));
     }
     if (engine != nullptr && name == engine->partition_variable) {
-      fail(Status::invalid_argument, "planned_argument",
-           "{} changes memory; the plan deals the layers to its --pp stages", name);
+      request.object(format("{} changes memory; the plan deals the layers to its --pp stages", name));
     }
   }
 }

@@ -94,6 +94,14 @@ void check_request(Plan &plan, Hardware &hardware) {
   }
 }
 
+Reason lack_of_devices(const DevicePool &pool, int64_t ranks) {
+  if (ranks > pool.rank_count()) {
+    return {"devices", format("the mesh needs {} devices, and only {} can be used together", ranks, pool.rank_count())};
+  }
+  return {"devices",
+          format("{} ranks cannot be placed on the free devices with the same number on each machine", ranks)};
+}
+
 int64_t round_context(int64_t tokens) { return tokens - tokens % (tokens >= 4096 ? 1024 : 256); }
 
 std::string Plan::layout_words() const {

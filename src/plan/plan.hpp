@@ -154,6 +154,9 @@ bool clear_pins(Options &options);
 // Takes the hardware's warnings, and adds the reasons that no mesh can mend.
 void check_request(Plan &plan, Hardware &hardware);
 
+// Why a mesh of so many ranks finds no place on a pool.
+Reason lack_of_devices(const DevicePool &pool, int64_t ranks);
+
 // A context that we choose is a number that people would type; 0 when it would be too short to be of use.
 int64_t round_context(int64_t tokens);
 

@@ -131,14 +131,7 @@ class Planner {
                        accepts_experts(workload, pinned, &why) &&
                        (machines == 0 || accepts_machines(engine_, pinned, machines, &why));
     if (!legal) plan_.reasons.push_back({"mesh", format("{} would refuse this mesh: {}", engine_.title, why)});
-    if (pinned.ranks() > pool.rank_count()) {
-      plan_.reasons.push_back({"devices", format("the mesh needs {} devices, and only {} can be used together",
-                                                 pinned.ranks(), pool.rank_count())});
-    } else if (legal) {
-      plan_.reasons.push_back(
-          {"devices", format("{} ranks cannot be placed on the free devices with the same number on each machine",
-                             pinned.ranks())});
-    }
+    if (legal || pinned.ranks() > pool.rank_count()) plan_.reasons.push_back(lack_of_devices(pool, pinned.ranks()));
   }
 
   Reason shortage() const {

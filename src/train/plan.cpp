@@ -47,22 +47,15 @@ Reason why_no_layout(const TrainingPlan &plan, const Hardware &hardware) {
     const std::string why = choices.refusal(*ranks, *ranks / std::max<int64_t>(1, pool.machines_for(*ranks)));
     if (!why.empty()) return {"mesh", format("{} would refuse this layout: {}", plan.framework.title, why)};
   }
-  if (pinned > pool.rank_count()) {
-    return {"devices",
-            format("the mesh needs {} devices, and only {} can be used together", pinned, pool.rank_count())};
-  }
-  return {"devices",
-          format("{} ranks cannot be placed on the free devices with the same number on each machine", pinned)};
+  return lack_of_devices(pool, pinned);
 }
 
 // The user's layout is impossible, so another shows how the job would stand.
 LayoutChoice nearest_layout(const TrainingPlan &plan, const Hardware &hardware) {
   Options options = plan.request.options;
-  const auto search = [&] {
-    return search_layouts(*plan.request.model, plan.framework, options, hardware, Fit::too_large);
-  };
   clear_pins(options);
-  if (auto choice = search()) return std::move(*choice);
+  if (auto choice = search_layouts(*plan.request.model, plan.framework, options, hardware, Fit::too_large))
+    return std::move(*choice);
   fail(Status::unsupported, "no_mesh", "{}",
        plan.reasons.empty() ? "no mesh can be placed on these devices" : plan.reasons.front().message);
 }

@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "engine/mesh_rules.hpp"
 #include "train/framework.hpp"
 
 namespace accelplan {
 namespace {
-
-template <typename... Args>
-bool refuse_layout(std::string *why, fmt::format_string<const Args &...> pattern, const Args &...args) {
-  if (why != nullptr) *why = format_arguments(pattern, fmt::make_format_args(args...));
-  return false;
-}
 
 constexpr std::string_view axis_name(TrainingAxis axis) { return kTrainingAxisNames[static_cast<size_t>(axis)]; }
 
@@ -34,14 +29,14 @@ struct BlockSplit {
   std::string *why;
 
   bool divides(int64_t count, std::string_view what) const {
-    return count % size == 0 || refuse_layout(why, "{} {} does not divide {} ({})", axis_name(axis), size, what, count);
+    return count % size == 0 || refuse_mesh(why, "{} {} does not divide {} ({})", axis_name(axis), size, what, count);
   }
 
   bool splits_heads(bool may_exceed_kv_heads) const {
     if (!divides(block.heads, "the attention heads")) return false;
     if (!may_exceed_kv_heads) return divides(block.kv_heads, "the KV heads");
     return block.kv_heads % size == 0 || size % block.kv_heads == 0 ||
-           refuse_layout(why, "{} {} neither divides the KV heads ({}) nor is a multiple of them", axis_name(axis),
+           refuse_mesh(why, "{} {} neither divides the KV heads ({}) nor is a multiple of them", axis_name(axis),
                          size, block.kv_heads);
   }
 
@@ -53,7 +48,7 @@ struct BlockSplit {
   bool splits_tensors() const {
     const auto is_expert_bias = [](const TensorGroup &t) { return t.role == Role::expert && !t.is_linear; };
     if (job.framework == Framework::megatron && std::ranges::any_of(block.tensors, is_expert_bias)) {
-      return refuse_layout(why, "Megatron does not split experts that have biases over tp");
+      return refuse_mesh(why, "Megatron does not split experts that have biases over tp");
     }
     return splits_heads(profile_of(job).tp_exceeds_kv_heads) && divides(block.mlp_width, "the MLP's width") &&
            divides(block.expert_width, "an expert's width") && splits_mixer();
@@ -63,7 +58,7 @@ struct BlockSplit {
     const FrameworkProfile &profile = profile_of(job);
     if (!profile.context_splits_recurrence &&
         std::ranges::count(block.caches, CacheKind::recurrent, &Cache::kind) > 0) {
-      return refuse_layout(why, "{} has no context parallelism for recurrent layers", profile.title);
+      return refuse_mesh(why, "{} has no context parallelism for recurrent layers", profile.title);
     }
     return splits_mixer() && (!profile.context_splits_heads || splits_heads(true));
   }
@@ -77,41 +72,41 @@ struct BlockSplit {
 bool accepts_sharding(const TrainingJob &job, const TrainingLayout &layout, std::string *why) {
   const FrameworkProfile &profile = profile_of(job);
   const int64_t replicas = layout.replicas(), shard = layout.shard;
-  if (replicas % layout.ep != 0) return refuse_layout(why, "ep {} does not divide dp x cp ({})", layout.ep, replicas);
-  if (replicas % shard != 0) return refuse_layout(why, "shard {} does not divide dp x cp ({})", shard, replicas);
+  if (replicas % layout.ep != 0) return refuse_mesh(why, "ep {} does not divide dp x cp ({})", layout.ep, replicas);
+  if (replicas % shard != 0) return refuse_mesh(why, "shard {} does not divide dp x cp ({})", shard, replicas);
   if (profile.context_shards_weights && layout.cp > 1) {
-    if (layout.zero < 2) return refuse_layout(why, "with cp, {} needs ZeRO stage 2 or 3", profile.title);
+    if (layout.zero < 2) return refuse_mesh(why, "with cp, {} needs ZeRO stage 2 or 3", profile.title);
     if (shard % layout.cp != 0 || (shard == layout.cp && layout.dp > 1)) {
-      return refuse_layout(why, "{} shards over cp {} and part of dp, so shard must be a larger multiple of it, not {}",
+      return refuse_mesh(why, "{} shards over cp {} and part of dp, so shard must be a larger multiple of it, not {}",
                            profile.title, layout.cp, shard);
     }
   }
-  if (layout.zero == 0) return shard == 1 || refuse_layout(why, "ZeRO stage 0 shards nothing, so shard must be 1");
-  if (shard == 1 && replicas > 1) return refuse_layout(why, "shard 1 shards nothing, which is ZeRO stage 0");
+  if (layout.zero == 0) return shard == 1 || refuse_mesh(why, "ZeRO stage 0 shards nothing, so shard must be 1");
+  if (shard == 1 && replicas > 1) return refuse_mesh(why, "shard 1 shards nothing, which is ZeRO stage 0");
   if (!profile.hybrid_sharding && shard != replicas) {
-    return refuse_layout(why, "{} shards over all of dp x cp ({}), not over {}", profile.title, replicas, shard);
+    return refuse_mesh(why, "{} shards over all of dp x cp ({}), not over {}", profile.title, replicas, shard);
   }
-  return shard % layout.ep == 0 || refuse_layout(why, "ep {} does not divide shard ({})", layout.ep, shard);
+  return shard % layout.ep == 0 || refuse_mesh(why, "ep {} does not divide shard ({})", layout.ep, shard);
 }
 
 bool accepts_stage(const TrainingJob &job, const TrainingLayout &layout, std::string *why) {
   const FrameworkProfile &profile = profile_of(job);
   const auto reaches = [&](bool is_used, int64_t least, std::string_view what) {
     return !is_used || layout.zero >= least ||
-           refuse_layout(why, "{} needs ZeRO stage {}{} for {}", profile.title, least, least < 3 ? " or higher" : "",
+           refuse_mesh(why, "{} needs ZeRO stage {}{} for {}", profile.title, least, least < 3 ? " or higher" : "",
                          what);
   };
   if (layout.shard > 1 && layout.zero >= (job.framework == Framework::fsdp ? 2 : 3)) {
     if (const auto kept = kept_format(job); kept == Quant::awq || kept == Quant::gptq) {
-      return refuse_layout(why, "{} shards parameters, and {} keeps its weights in integer buffers", profile.title,
+      return refuse_mesh(why, "{} shards parameters, and {} keeps its weights in integer buffers", profile.title,
                            name_of(*kept));
     }
   }
   if (job.is_ported && layout.zero > profile.port_most_stage) {
-    return refuse_layout(why, "on this card there is no ZeRO stage above {}", profile.port_most_stage);
+    return refuse_mesh(why, "on this card there is no ZeRO stage above {}", profile.port_most_stage);
   }
   if (layout.pp > 1 && layout.zero > profile.pipeline_most_stage) {
-    return refuse_layout(why, "{} has no pipeline parallelism above ZeRO stage {}", profile.title,
+    return refuse_mesh(why, "{} has no pipeline parallelism above ZeRO stage {}", profile.title,
                          profile.pipeline_most_stage);
   }
   return reaches(job.offloads_parameters, profile.parameter_offload_stage, "offloading parameters") &&
@@ -123,25 +118,25 @@ bool accepts_axes_together(const TrainingJob &job, const TrainingLayout &layout,
   const FrameworkProfile &profile = profile_of(job);
   for (const auto &[one, other] : profile.exclusive_axes) {
     if (axis_size(layout, one) > 1 && axis_size(layout, other) > 1) {
-      return refuse_layout(why, "{} does not combine {} with {}", profile.title, axis_name(one), axis_name(other));
+      return refuse_mesh(why, "{} does not combine {} with {}", profile.title, axis_name(one), axis_name(other));
     }
   }
   if (!layout.sequence_parallel || layout.tp == 1) return true;
-  if (!profile.sequence_parallel) return refuse_layout(why, "{}'s tp has no sequence parallelism", profile.title);
+  if (!profile.sequence_parallel) return refuse_mesh(why, "{}'s tp has no sequence parallelism", profile.title);
   return job.context / layout.cp % layout.tp == 0 ||
-         refuse_layout(why, "with sequence parallelism, tp x cp ({}) must divide the context ({})",
+         refuse_mesh(why, "with sequence parallelism, tp x cp ({}) must divide the context ({})",
                        layout.tp * layout.cp, job.context);
 }
 
 bool megatron_accepts(const TrainingJob &job, const TrainingLayout &layout, std::string *why) {
   if (layout.tp > 1 && !layout.sequence_parallel && routes_to_experts(*job.model)) {
-    return refuse_layout(why, "Megatron needs sequence parallelism to train experts with tp");
+    return refuse_mesh(why, "Megatron needs sequence parallelism to train experts with tp");
   }
   if (job.offloads_activations && (layout.pp > 1 || layout.recompute != Recompute::none)) {
-    return refuse_layout(why, "Megatron offloads activations only without pipeline stages and recomputation");
+    return refuse_mesh(why, "Megatron offloads activations only without pipeline stages and recomputation");
   }
   if (layout.zero != 1 && (job.offloads_optimizer || job.optimizer == Optimizer::adamw_8bit)) {
-    return refuse_layout(why, "Megatron offloads the optimizer, or keeps it in 8 bits, only at ZeRO stage 1");
+    return refuse_mesh(why, "Megatron offloads the optimizer, or keeps it in 8 bits, only at ZeRO stage 1");
   }
   return true;
 }
@@ -190,17 +185,17 @@ bool accepts_axis(const TrainingJob &job, TrainingAxis axis, int64_t size, std::
   const Model &model = *job.model;
   if (size == 1) return true;
   if (model.is_only_a_size()) {
-    return refuse_layout(why, "a model known only by its size cannot be split by {}", axis_name(axis));
+    return refuse_mesh(why, "a model known only by its size cannot be split by {}", axis_name(axis));
   }
   if (axis == TrainingAxis::pp) {
     return size <= std::ssize(model.layers) ||
-           refuse_layout(why, "pp {} is more than the layers ({})", size, model.layers.size());
+           refuse_mesh(why, "pp {} is more than the layers ({})", size, model.layers.size());
   }
-  if (axis == TrainingAxis::ep && !routes_to_experts(model)) return refuse_layout(why, "ep needs a model with experts");
+  if (axis == TrainingAxis::ep && !routes_to_experts(model)) return refuse_mesh(why, "ep needs a model with experts");
   // A ring gives each rank an early and a late piece, to even out causal attention.
   if (const int64_t pieces = profile_of(job).context_splits_heads ? size : 2 * size;
       axis == TrainingAxis::cp && job.context % pieces != 0) {
-    return refuse_layout(why, "cp {} cuts the context ({}) into {} pieces, which must be equal", size, job.context,
+    return refuse_mesh(why, "cp {} cuts the context ({}) into {} pieces, which must be equal", size, job.context,
                          pieces);
   }
   return std::ranges::all_of(model.blocks,
@@ -209,7 +204,7 @@ bool accepts_axis(const TrainingJob &job, TrainingAxis axis, int64_t size, std::
 
 bool accepts_layout(const TrainingJob &job, const TrainingLayout &layout, std::string *why) {
   if (job.framework == Framework::deepspeed && layout.zero == 3 && layout.ep > 1 && layout.cp > 1) {
-    return refuse_layout(why, "DeepSpeed does not combine ep with cp at ZeRO stage 3");
+    return refuse_mesh(why, "DeepSpeed does not combine ep with cp at ZeRO stage 3");
   }
   // The stage comes last: a search chooses it, so any other rule says more about why a pinned layout fails.
   return accepts_axes_together(job, layout, why) &&

@@ -113,7 +113,7 @@ class PoolSearch {
 
   void try_mesh(TrainingLayout layout) {
     const auto batches = choices_.micro_batches(layout);
-    if (batches.empty()) return;
+    if (batches.empty() || is_outrun(layout, batches)) return;
     const auto shardings = choices_.shardings(layout, machine_ranks_);
     for (const auto &[zero, shard] : shardings) {
       layout.zero = zero;
@@ -125,6 +125,21 @@ class PoolSearch {
         if (try_micro_batches(layout, batches)) break;
       }
     }
+  }
+
+  // Whether the best so far is too fast for this mesh to beat, even with nothing to recompute, share or update.
+  bool is_outrun(TrainingLayout mesh, std::span<const int64_t> batches) {
+    if (!best_ || best_->fit != Fit::has_room) return false;
+    MeshLinks *links = links_for(mesh.tp);
+    return links != nullptr && std::ranges::none_of(batches, [&](int64_t size) {
+             choices_.set_micro_batch(mesh, size);
+             return score_of(mesh, StageWork{}, *links) > kLeastGain * best_->score;
+           });
+  }
+
+  double score_of(const TrainingLayout &layout, const StageWork &busiest, MeshLinks &links) const {
+    const double work = options_.goal == Goal::latency ? 1 : real(layout.global_batch());
+    return job_.model->is_only_a_size() ? 1 : work / time_.seconds(layout, busiest, links);
   }
 
   // True when memory did not limit the micro-batch, so that recomputing more could gain nothing.
@@ -152,8 +167,7 @@ class PoolSearch {
     MeshLinks *links = links_for(layout.tp);
     if (links == nullptr) return std::nullopt;
     contender.fit = contender.slack >= peak.error_bytes ? Fit::has_room : Fit::fits;
-    const double work = options_.goal == Goal::latency ? 1 : static_cast<double>(layout.global_batch());
-    contender.score = job_.model->is_only_a_size() ? 1 : work / time_.seconds(layout, peak.busiest, *links);
+    contender.score = score_of(layout, peak.busiest, *links);
     return contender;
   }
 

@@ -26,8 +26,6 @@ constexpr double kStandInFlops = 100e12, kStandInBytesPerSecond = 1e12;
 constexpr double kAttentionBackward = 2.5;  // it computes the scores again
 constexpr double kUpdateBytes = 28;         // read and written for each parameter
 
-double as_real(int64_t count) { return static_cast<double>(count); }
-
 // What is left of a transfer that runs beside this much computing.
 double exposed(double transfer, double computing) {
   return std::max(kAlwaysExposedShare * transfer, transfer - kOverlappedShare * computing);
@@ -45,7 +43,7 @@ double attention_reach(const Block &block, const TrainingJob &job) {
     if (cache.kind == CacheKind::sliding) reach = std::min(reach, 2 * cache.window);
     if (cache.kind == CacheKind::chunked) reach = std::min(reach, cache.window);
   }
-  return as_real(reach);
+  return real(reach);
 }
 
 }  // namespace
@@ -54,7 +52,7 @@ StepTime::StepTime(const TrainingJob &job, const RankMemory &device)
     : job_(job),
       is_fused_(job.compiled || job.framework == Framework::megatron),
       element_bytes_(job.precision == Precision::fp32 ? 4 : 2),
-      hidden_(as_real(job.model->hidden)),
+      hidden_(real(job.model->hidden)),
       backward_products_(job.method == TrainMethod::full ? 2 : 1) {
   const Model &model = *job.model;
   const Accelerator *card = device.accelerator;
@@ -69,13 +67,13 @@ StepTime::StepTime(const TrainingJob &job, const RankMemory &device)
   bytes_per_s_ = kMemoryRateShare * bandwidth;
 
   std::vector<double> shares(model.blocks.size());
-  for (const uint16_t block : model.layers) shares[block] += 1 / as_real(std::ssize(model.layers));
+  for (const uint16_t block : model.layers) shares[block] += 1 / real(std::ssize(model.layers));
   for (size_t i = 0; i < shares.size(); ++i) {
     const Block &block = model.blocks[i];
-    const double routes = as_real(block.experts_per_token);
-    if (block.experts > 0 && routes > 0) layer_.expert_share = routes / as_real(block.experts);
+    const double routes = real(block.experts_per_token);
+    if (block.experts > 0 && routes > 0) layer_.expert_share = routes / real(block.experts);
     for (const TensorGroup &tensor : block.tensors) {
-      const double weights = shares[i] * as_real(tensor.outputs) * as_real(tensor.inputs) * as_real(tensor.count);
+      const double weights = shares[i] * real(tensor.outputs) * real(tensor.inputs) * real(tensor.count);
       if (tensor.role == Role::expert) {
         layer_.expert_weights += weights * layer_.expert_share;
       } else {
@@ -84,9 +82,9 @@ StepTime::StepTime(const TrainingJob &job, const RankMemory &device)
     }
     layer_.routes += shares[i] * routes;
     layer_.attention_flops +=
-        shares[i] * 2 * as_real(block.heads) * as_real(block.head_dim) * attention_reach(block, job);
-    layer_.kv_width += shares[i] * 2 * as_real(block.kv_heads) * as_real(block.head_dim);
-    layer_.mlp_width += shares[i] * (as_real(block.mlp_width) + routes * as_real(block.expert_width));
+        shares[i] * 2 * real(block.heads) * real(block.head_dim) * attention_reach(block, job);
+    layer_.kv_width += shares[i] * 2 * real(block.kv_heads) * real(block.head_dim);
+    layer_.mlp_width += shares[i] * (real(block.mlp_width) + routes * real(block.expert_width));
   }
 }
 
@@ -96,10 +94,10 @@ double StepTime::product_seconds(double weights, double tokens, double rows) con
 
 // One micro-batch through one layer and back, with the transfers that the layer waits for.
 double StepTime::layer_seconds(const TrainingLayout &layout, double tokens, MeshLinks &links) const {
-  const double tp = as_real(layout.tp);
+  const double tp = real(layout.tp);
   const double products =
       product_seconds(layer_.dense_weights / tp, tokens, tokens) +
-      product_seconds(layer_.expert_weights / tp, tokens, tokens * layer_.expert_share * as_real(layout.ep));
+      product_seconds(layer_.expert_weights / tp, tokens, tokens * layer_.expert_share * real(layout.ep));
   const double attention = layer_.attention_flops / tp * tokens / attention_flops_;
   const double traffic =
       kResidualTraffic * hidden_ / (layout.sequence_parallel ? tp : 1) + kMlpTraffic * layer_.mlp_width / tp;
@@ -118,7 +116,7 @@ double StepTime::layer_seconds(const TrainingLayout &layout, double tokens, Mesh
   const double residual_bytes = tokens * hidden_ * element_bytes_;
   if (layout.tp > 1) seconds += 2 * passes * links.group(1, layout.tp).all_reduce(residual_bytes);
   if (layout.cp > 1) {
-    const double kv_bytes = tokens * as_real(layout.cp) * layer_.kv_width / tp * element_bytes_;
+    const double kv_bytes = tokens * real(layout.cp) * layer_.kv_width / tp * element_bytes_;
     seconds += (passes + 1) * exposed(gather_seconds(links.group(layout.tp, layout.cp), kv_bytes, 1), attention);
   }
   if (layout.ep > 1) {
@@ -131,7 +129,7 @@ double StepTime::layer_seconds(const TrainingLayout &layout, double tokens, Mesh
 }
 
 double StepTime::head_seconds(const TrainingLayout &layout, double tokens) const {
-  const double vocabulary = as_real(job_.model->vocabulary) / as_real(layout.tp);
+  const double vocabulary = real(job_.model->vocabulary) / real(layout.tp);
   return (1 + backward_products_) * product_seconds(vocabulary * hidden_, tokens, tokens) +
          3 * (is_fused_ ? kFusedShare : 1) * kLogitTraffic * vocabulary * tokens / bytes_per_s_;
 }
@@ -139,63 +137,63 @@ double StepTime::head_seconds(const TrainingLayout &layout, double tokens) const
 // What a step waits for weights and gradients to move between replicas, and from the host.
 double StepTime::sharing_seconds(const TrainingLayout &layout, const StageWork &work, double pass_seconds,
                                  MeshLinks &links) const {
-  const double calls = as_real(std::max<int64_t>(1, work.layers)), batches = as_real(layout.micro_batches);
+  const double calls = real(std::max<int64_t>(1, work.layers)), batches = real(layout.micro_batches);
   const double gradient_bytes =
       job_.framework == Framework::deepspeed || job_.precision == Precision::bf16_pure ? element_bytes_ : 4;
   double each_pass = 0, each_step = 0;
   const auto add = [&](int64_t stride, int64_t shard, int64_t held, int64_t trained) {
     if (held == 0) return;
     const Channel sharers = links.group(stride, shard);
-    const double reduce = gather_seconds(sharers, as_real(trained) * gradient_bytes, calls);
-    const double weights = as_real(layout.zero == 3 ? held : trained) * element_bytes_;
+    const double reduce = gather_seconds(sharers, real(trained) * gradient_bytes, calls);
+    const double weights = real(layout.zero == 3 ? held : trained) * element_bytes_;
     // A pipeline keeps its weights gathered, and its gradients whole, through the step.
     (layout.zero >= 2 && layout.pp == 1 ? each_pass : each_step) += reduce;
     (layout.zero == 3 && layout.pp == 1 ? each_pass : each_step) +=
         (layout.zero == 3 ? 2 : 1) * gather_seconds(sharers, weights, calls);
     const Channel copies = links.group(stride * shard, layout.tp * layout.replicas() / (stride * shard));
-    each_step += 2 * gather_seconds(copies, as_real(trained) / as_real(shard) * gradient_bytes, calls);
+    each_step += 2 * gather_seconds(copies, real(trained) / real(shard) * gradient_bytes, calls);
   };
   const int64_t dealt = layout.ep > 1 ? work.expert_parameters : 0;
   const int64_t trained_dealt = layout.ep > 1 ? work.trained_expert_parameters : 0;
   add(layout.tp, layout.shard, work.parameters - dealt, work.trained_parameters - trained_dealt);
   add(layout.tp * layout.ep, ceil_div(layout.shard, layout.ep), dealt, trained_dealt);
   if (job_.offloads_parameters) {
-    each_pass += 2 * as_real(work.parameters) / as_real(layout.shard) * element_bytes_ / kHostBytesPerSecond;
+    each_pass += 2 * real(work.parameters) / real(layout.shard) * element_bytes_ / kHostBytesPerSecond;
   }
   return (batches - 1) * exposed(each_pass, pass_seconds) + exposed(each_pass + each_step, pass_seconds);
 }
 
 double StepTime::optimizer_seconds(const TrainingLayout &layout, const StageWork &work) const {
-  const double updates = as_real(work.trained_parameters) / as_real(layout.shard);
+  const double updates = real(work.trained_parameters) / real(layout.shard);
   if (!job_.offloads_optimizer && !job_.offloads_parameters) return updates * kUpdateBytes / bytes_per_s_;
   return updates * (1 / kHostUpdatesPerSecond + 2 * element_bytes_ / kHostBytesPerSecond);
 }
 
 double StepTime::seconds(const TrainingLayout &layout, const StageWork &busiest, MeshLinks &links) const {
-  const double tokens = as_real(layout.micro_batch) * as_real(job_.context) / as_real(layout.cp);
+  const double tokens = real(layout.micro_batch) * real(job_.context) / real(layout.cp);
   const int64_t layers = std::ssize(job_.model->layers);
   const double layer = layer_seconds(layout, tokens, links), head = head_seconds(layout, tokens);
   // The slowest stage sets the pace once the pipeline is full: the longest, or the one with the head.
-  double slowest = std::max(as_real(ceil_div(layers, layout.pp)) * layer, as_real(layers / layout.pp) * layer + head);
+  double slowest = std::max(real(ceil_div(layers, layout.pp)) * layer, real(layers / layout.pp) * layer + head);
   double filling = 0;
   if (layout.pp > 1) {
     const double sending =
         2 *
-        links.group(layout.ranks() / layout.pp, layout.pp).send(tokens * hidden_ * element_bytes_ / as_real(layout.tp));
-    filling = as_real(layers) * layer + head - slowest + as_real(layout.pp - 1) * sending;
+        links.group(layout.ranks() / layout.pp, layout.pp).send(tokens * hidden_ * element_bytes_ / real(layout.tp));
+    filling = real(layers) * layer + head - slowest + real(layout.pp - 1) * sending;
     slowest += sending;
   }
-  return as_real(layout.micro_batches) * slowest + filling + sharing_seconds(layout, busiest, slowest, links) +
+  return real(layout.micro_batches) * slowest + filling + sharing_seconds(layout, busiest, slowest, links) +
          optimizer_seconds(layout, busiest);
 }
 
 double StepTime::flops_share(const TrainingLayout &layout, double step_seconds) const {
-  const double layers = as_real(std::ssize(job_.model->layers));
+  const double layers = real(std::ssize(job_.model->layers));
   const double weights =
-      layers * (layer_.dense_weights + layer_.expert_weights) + as_real(job_.model->vocabulary) * hidden_;
+      layers * (layer_.dense_weights + layer_.expert_weights) + real(job_.model->vocabulary) * hidden_;
   const double each_token = 2 * (1 + backward_products_) * weights + 3 * layers * layer_.attention_flops;
-  return each_token * as_real(layout.global_batch()) * as_real(job_.context) /
-         (step_seconds * peak_flops_ * as_real(layout.ranks()));
+  return each_token * real(layout.global_batch()) * real(job_.context) /
+         (step_seconds * peak_flops_ * real(layout.ranks()));
 }
 
 }  // namespace accelplan
