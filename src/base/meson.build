@@ -12,13 +12,14 @@ sources = files(
   'text.cpp',
   'units.cpp',
   'yaml.cpp',
-) + [embedded_source]
+)
 
-# Apart from the batches, since it includes fmt's headers in another mode.
+# Apart from the batches: one includes fmt's headers in another mode, and ninja would notice a change of the other only
+# in its next run, since a batch names it by another path.
 core_parts += static_library(
-  'accelplan_format', 'format.cpp',
+  'accelplan_unbatched', 'format.cpp', embedded_source,
   include_directories: core_include,
   dependencies: fmt_dep,
   gnu_symbol_visibility: 'inlineshidden',
-  override_options: lightly_optimized,
+  override_options: ['unity=off'] + lightly_optimized,
 )
