@@ -102,13 +102,13 @@ accelplan_status accelplan_cluster_claim(accelplan_cluster *cluster, const char 
 }
 
 accelplan_status accelplan_cluster_claim_devices(accelplan_cluster *cluster, const char *name, const int64_t *ids,
-                                                 int64_t id_count, int64_t memory_bytes, accelplan_bool *out_claimed,
+                                                 int64_t id_count, int64_t shared_bytes, accelplan_bool *out_claimed,
                                                  accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &claimed = output(out_claimed, "out_claimed");
     std::vector<Hold> holds;
     for (const int64_t id : input_array(ids, id_count, "ids")) {
-      holds.push_back({.device = id, .bytes = memory_bytes != -1 ? std::optional(memory_bytes) : std::nullopt});
+      holds.push_back({.device = id, .bytes = shared_bytes != -1 ? std::optional(shared_bytes) : std::nullopt});
     }
     claimed = required(cluster, "cluster").value->claim(required_text(name, "name"), holds) ? 1 : 0;
   });
@@ -146,7 +146,7 @@ accelplan_status accelplan_cluster_available_devices(const accelplan_cluster *cl
                                                      accelplan_error **out_error) {
   return guarded(out_error, [&] {
     output(out_count, "out_count");
-    output_free_ids(required(cluster, "cluster").value->free_devices(), out_ids, capacity, out_count);
+    output_free_ids(required(cluster, "cluster").value->free_devices(/*shared=*/true), out_ids, capacity, out_count);
   });
 }
 

@@ -94,11 +94,12 @@ accelplan_status accelplan_plan_memory_bytes(const accelplan_plan *plan, accelpl
       fail(Status::invalid_argument, "out_of_range", "stage must be from 0 to {}, or -1, not {}", stages.size() - 1,
            stage);
     }
-    if (kind < ACCELPLAN_MEMORY_KIND_TOTAL || kind > ACCELPLAN_MEMORY_KIND_OPTIMIZER) {
+    if (kind < ACCELPLAN_MEMORY_KIND_TOTAL || kind > ACCELPLAN_MEMORY_KIND_OWN) {
       fail(Status::invalid_argument, "out_of_range", "{} is not a kind of memory", kind);
     }
     const StageLedger &ledger = stage == -1 ? value.tightest_stage() : stages[static_cast<size_t>(stage)];
     bytes = kind == ACCELPLAN_MEMORY_KIND_TOTAL ? ledger.memory.total_bytes
+            : kind == ACCELPLAN_MEMORY_KIND_OWN ? ledger.own_bytes()
             : kind == ACCELPLAN_MEMORY_KIND_USED
                 ? ledger.used_bytes()
                 : ledger.group_bytes(static_cast<LedgerGroup>(kind - ACCELPLAN_MEMORY_KIND_WEIGHTS));
@@ -119,11 +120,10 @@ accelplan_status accelplan_plan_to_json(const accelplan_plan *plan, char **out_j
 void accelplan_plan_free(accelplan_plan *plan) { delete plan; }
 
 accelplan_status accelplan_cluster_claim_plan(accelplan_cluster *cluster, const char *name, const accelplan_plan *plan,
-                                              accelplan_bool shared, accelplan_bool *out_claimed,
-                                              accelplan_error **out_error) {
+                                              accelplan_bool *out_claimed, accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &claimed = output(out_claimed, "out_claimed");
-    claimed = claim_plan(*required(cluster, "cluster").value, required_text(name, "name"),
-                         *required(plan, "plan").value, shared != 0);
+    claimed =
+        claim_plan(*required(cluster, "cluster").value, required_text(name, "name"), *required(plan, "plan").value);
   });
 }

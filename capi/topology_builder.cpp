@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "call.hpp"
 #include "catalog.hpp"
 #include "topology.hpp"
@@ -42,7 +45,12 @@ accelplan_status accelplan_topology_builder_add_name(accelplan_topology_builder 
                                                      accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &parts = required(builder, "builder");
-    parts.views.push_back(view_of_name(*parts.catalog, required_text(name, "name")));
+    const std::string_view text = required_text(name, "name");
+    if (std::ranges::count(parts.views, text, &View::source) > 0) {
+      fail(Status::invalid_argument, "duplicate",
+           "{} is named twice, but views are merged, not added up; for more, give a count, as in 2xL40S", quote(text));
+    }
+    parts.views.push_back(view_of_name(*parts.catalog, text));
   });
 }
 

@@ -10,7 +10,7 @@ import java_calls
 import java_records
 from api import Option, camel
 from headers import Enum
-from java_source import MODEL, block, identifier, javadoc
+from java_source import MODEL, block, identifier, javadoc, overrides
 
 # The Java types that each type of option takes, and how each becomes the flag's text.
 AS_TEXT = "String.valueOf(value)"
@@ -28,10 +28,6 @@ SETTERS = {
 
 def calls(owner: str) -> list[str]:
     return [line for function in MODEL.members(owner) for line in java_calls.members(function)]
-
-
-def overrides(methods: dict[str, str]) -> list[str]:
-    return [line for head, value in methods.items() for line in ("", "@Override", *block(head, [f"return {value};"]))]
 
 
 def object_methods(owner: str) -> list[str]:

@@ -3,7 +3,7 @@
 import facade
 from api import camel
 from headers import Function, Value
-from java_source import MODEL, OPTIONALS, block, identifier, javadoc, optional
+from java_source import MODEL, OPTIONALS, block, identifier, javadoc, optional, overrides
 
 TYPES = {
     "bool": "boolean",
@@ -160,7 +160,19 @@ def answer_source(name: str, function: Function) -> list[str]:
     """A Java record will do, since the outputs of a C function never change."""
     components = comma([f"{output_type(value)} {identifier(value.name)}" for value in function.outputs])
     docs = {identifier(value.name): MODEL.reworded(value.doc, lambda f: f.name, "empty") for value in function.outputs}
-    return [*javadoc(facade.answer_doc(function), docs), f"public record {name}({components}) {{}}"]
+    # A record compares and prints an array by its address.
+    parts = comma([identifier(value.name) for value in function.outputs])
+    by_value = {
+        "public boolean equals(Object other)": f"other instanceof {name} it && Arrays.deepEquals(parts(), it.parts())",
+        "public int hashCode()": "Arrays.deepHashCode(parts())",
+        "public String toString()": f'"{name}" + Arrays.deepToString(parts())',
+    }
+    members = [*block("private Object[] parts()", [f"return new Object[] {{{parts}}};"]), *overrides(by_value)]
+    has_array = any(value.kind == "ints" for value in function.outputs)
+    return [
+        *javadoc(facade.answer_doc(function), docs),
+        *block(f"public record {name}({components})", members * has_array),
+    ]
 
 
 def bundle_source(bundle: facade.Bundle) -> list[str]:

@@ -47,3 +47,7 @@ def javadoc(text: str, parameters: dict[str, str] | None = None, null: str = "em
     paragraphs += [f"@param {name} {escaped(doc, 'null')}" for name, doc in (parameters or {}).items() if doc]
     lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, 110)]
     return ["/**", *(f" * {line}" for line in lines), " */"] if lines else []
+
+
+def overrides(methods: dict[str, str]) -> list[str]:
+    return [line for head, value in methods.items() for line in ("", "@Override", *block(head, [f"return {value};"]))]

@@ -153,6 +153,12 @@ def definition(function: Function, name: str, returns: str, body: list[str]) -> 
 
 def answer_class(name: str, function: Function) -> list[str]:
     fields = [line for v in function.outputs for line in (f"{v.name}: {type_of(v, OUTPUT_TYPES)}", *docstring(v.doc))]
+    if name == "Placement":
+        fields += [
+            "",
+            "def __bool__(self) -> bool:",
+            *indented(['"""Whether it was placed."""', "return bool(self.ids)"]),
+        ]
     return ["", f"class {name}(NamedTuple):", *indented(docstring(facade.answer_doc(function)) + fields)]
 
 

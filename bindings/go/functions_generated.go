@@ -455,7 +455,8 @@ func (x LinkType) Name() (result string, ok bool) {
 	return lent(out), out != nil
 }
 
-// MemoryKind: A figure of one device's ledger. USED is the sum of those after it. Later releases may add values.
+// MemoryKind: A figure of one device's ledger. USED is the sum of WEIGHTS to OPTIMIZER, and RUNTIME includes what
+// others hold on the device. OWN is USED without that. Later releases may add values.
 type MemoryKind int32
 
 // The values of [MemoryKind].
@@ -469,6 +470,7 @@ const (
 	MemoryKindKVCache     MemoryKind = 6
 	MemoryKindGradients   MemoryKind = 7
 	MemoryKindOptimizer   MemoryKind = 8
+	MemoryKindOwn         MemoryKind = 9
 )
 
 func (x MemoryKind) String() string {
@@ -491,6 +493,8 @@ func (x MemoryKind) String() string {
 		return "gradients"
 	case MemoryKindOptimizer:
 		return "optimizer"
+	case MemoryKindOwn:
+		return "own"
 	}
 	return "MemoryKind(" + integerText(int64(x)) + ")"
 }
@@ -1499,8 +1503,8 @@ func (x *Cluster) Claim(name string, count int64, options ClaimOptions) (claimed
 
 // ClaimDevices: Claims all of these devices, or none. Fails with reason "duplicate_claim".
 //
-// memoryBytes (optional): What to take of each, or None to hold each whole.
-func (x *Cluster) ClaimDevices(name string, ids []int64, memoryBytes int64) (claimed bool, err error) {
+// sharedBytes (optional): What to take of each, leaving the rest to others, or None to hold each whole.
+func (x *Cluster) ClaimDevices(name string, ids []int64, sharedBytes int64) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1512,7 +1516,7 @@ func (x *Cluster) ClaimDevices(name string, ids []int64, memoryBytes int64) (cla
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim_devices(xRaw, nameRaw, detached(ids), memoryBytes, &out.Claimed, &out.failure); status != 0 {
+	if status := raw.Accelplan_cluster_claim_devices(xRaw, nameRaw, detached(ids), sharedBytes, &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1635,8 +1639,9 @@ func (x *Cluster) AvailableBytes(device int64) (bytes int64, ok bool, err error)
 // ClaimPlan: Claims a plan's devices under a name, all or none. The plan must fit, and be of this cluster or of its
 // topology.
 //
-// shared: 0 takes the devices whole. 1 takes only the ledger's bytes; set "utilization" to keep them small.
-func (x *Cluster) ClaimPlan(name string, plan *Plan, shared bool) (claimed bool, err error) {
+// It takes them whole. A plan with the option "shared" takes only its own bytes; set "utilization" to keep them
+// small.
+func (x *Cluster) ClaimPlan(name string, plan *Plan) (claimed bool, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
@@ -1649,7 +1654,7 @@ func (x *Cluster) ClaimPlan(name string, plan *Plan, shared bool) (claimed bool,
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim_plan(xRaw, nameRaw, planRaw, flag(shared), &out.Claimed, &out.failure); status != 0 {
+	if status := raw.Accelplan_cluster_claim_plan(xRaw, nameRaw, planRaw, &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3036,6 +3041,8 @@ func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err
 }
 
 // PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see [Cluster.ClaimPlan].
+//
+// A device that another claim holds bytes on is used only with the option "shared".
 func PlanFromCluster(model *Model, cluster *Cluster, options Options) (plan *Plan, err error) {
 	var c call
 	defer c.finish()

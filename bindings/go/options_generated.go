@@ -81,10 +81,12 @@ type Options struct {
 	Nodes string
 	// Replace each device's usable memory, such as 79.19GiB (default: the card's). In bytes.
 	DeviceMemory int64
-	// Use only these devices: a count (4) or ids (0,2 or 0-3) (default: all that are visible).
+	// Use only these devices: a count (4), or ids (0,2 or 0-3; a lone id is [2]) (default: all that are visible).
 	Devices string
 	// Apply a visibility variable, such as CUDA_VISIBLE_DEVICES=2,3 (default: none).
 	Env []string
+	// On a cluster, use devices that others hold bytes on too, and claim only the plan's own bytes (default: false).
+	Shared Switch
 	// Consider only this provider's instances (default: all).
 	Provider string
 	// Consider only these instances or sets of cards (default: the whole catalog).
@@ -298,6 +300,9 @@ func (c *call) configureOptions(o *Options) uintptr {
 	}
 	for _, item := range o.Env {
 		c.set("env", item)
+	}
+	if o.Shared != "" {
+		c.set("shared", string(o.Shared))
 	}
 	if o.Provider != "" {
 		c.set("provider", o.Provider)

@@ -93,11 +93,11 @@ ACCELPLAN_API accelplan_status accelplan_cluster_claim(accelplan_cluster *cluste
 /**
  * Claims all of these devices, or none. Fails with reason "duplicate_claim".
  *
- * @param[in] memory_bytes Optional. What to take of each, or -1 to hold each whole.
+ * @param[in] shared_bytes Optional. What to take of each, leaving the rest to others, or -1 to hold each whole.
  */
 ACCELPLAN_API accelplan_status accelplan_cluster_claim_devices(accelplan_cluster *cluster, const char *name,
                                                                const int64_t *ids, int64_t id_count,
-                                                               int64_t memory_bytes, accelplan_bool *out_claimed,
+                                                               int64_t shared_bytes, accelplan_bool *out_claimed,
                                                                accelplan_error **out_error);
 
 /** The devices of a claim, in ring order. Fails with reason "no_such_claim". */

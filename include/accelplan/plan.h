@@ -21,7 +21,10 @@ extern "C" {
 /** The answer for one model, some hardware and a set of options. Immutable. */
 typedef struct accelplan_plan accelplan_plan;
 
-/** A figure of one device's ledger. USED is the sum of those after it. Later releases may add values. */
+/**
+ * A figure of one device's ledger. USED is the sum of WEIGHTS to OPTIMIZER, and RUNTIME includes what others hold on
+ * the device. OWN is USED without that. Later releases may add values.
+ */
 typedef int32_t accelplan_memory_kind;
 enum {
   ACCELPLAN_MEMORY_KIND_TOTAL = 0,
@@ -32,7 +35,8 @@ enum {
   ACCELPLAN_MEMORY_KIND_GRAPHS = 5,
   ACCELPLAN_MEMORY_KIND_KV_CACHE = 6,
   ACCELPLAN_MEMORY_KIND_GRADIENTS = 7,
-  ACCELPLAN_MEMORY_KIND_OPTIMIZER = 8
+  ACCELPLAN_MEMORY_KIND_OPTIMIZER = 8,
+  ACCELPLAN_MEMORY_KIND_OWN = 9
 };
 
 /**
@@ -51,6 +55,8 @@ ACCELPLAN_API accelplan_status accelplan_plan_create(const accelplan_model *mode
 
 /**
  * Plans a model on what a cluster has free now. It claims nothing: see accelplan_cluster_claim_plan().
+ *
+ * A device that another claim holds bytes on is used only with the option "shared".
  *
  * @param[in] options Optional. NULL for the defaults.
  * @param[out] out_plan Yours; release with accelplan_plan_free(). NULL on failure.
@@ -133,12 +139,14 @@ ACCELPLAN_API void accelplan_plan_free(accelplan_plan *plan);
 /**
  * Claims a plan's devices under a name, all or none. The plan must fit, and be of this cluster or of its topology.
  *
- * @param[in] shared 0 takes the devices whole. 1 takes only the ledger's bytes; set "utilization" to keep them small.
- * @param[out] out_claimed 0 when another claim took what the plan needs since it was made; then plan again.
+ * It takes them whole. A plan with the option "shared" takes only its own bytes; set "utilization" to keep them small.
+ *
+ * @param[out] out_claimed False when another claim took from its devices since it was made; then plan on the cluster
+ * again.
  */
 ACCELPLAN_API accelplan_status accelplan_cluster_claim_plan(accelplan_cluster *cluster, const char *name,
-                                                            const accelplan_plan *plan, accelplan_bool shared,
-                                                            accelplan_bool *out_claimed, accelplan_error **out_error);
+                                                            const accelplan_plan *plan, accelplan_bool *out_claimed,
+                                                            accelplan_error **out_error);
 
 #ifdef __cplusplus
 }

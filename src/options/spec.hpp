@@ -9,7 +9,7 @@
 
 namespace accelplan {
 
-enum class OptionScope : uint8_t { plan, serving, training, hardware, recommend, launch };
+enum class OptionScope : uint8_t { plan, serving, training, hardware, cluster, recommend, launch };
 enum class OptionType : uint8_t { toggle, integer, tokens, count, size, real, choice, text, list };
 
 // A row of data/options.json.

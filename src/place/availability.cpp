@@ -14,6 +14,11 @@ FreeDevice free_slice(const Topology &topology, int64_t device, int32_t slice) {
           topology.slice_used_bytes(device, slice).value_or(0)};
 }
 
+FreeDevice free_part(const Topology &topology, int64_t device, std::optional<int32_t> slice) {
+  if (slice) return free_slice(topology, device, *slice);
+  return {device, slice, topology.device(device).usable_bytes, topology.used_bytes(device).value_or(0)};
+}
+
 FreeDevice emptiest_slice(const Topology &topology, int64_t device) {
   FreeDevice emptiest = free_slice(topology, device, 0);
   for (int32_t slice = 1; slice < std::ssize(topology.device(device).slices); ++slice) {

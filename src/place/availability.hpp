@@ -25,6 +25,9 @@ bool is_available(const Topology &topology, int64_t device);
 // One slice of a card in MIG mode, with what is in use on it.
 FreeDevice free_slice(const Topology &topology, int64_t device, int32_t slice);
 
+// A whole card, or one slice of it.
+FreeDevice free_part(const Topology &topology, int64_t device, std::optional<int32_t> slice);
+
 // The slice with the most memory free, of a card in MIG mode.
 FreeDevice emptiest_slice(const Topology &topology, int64_t device);
 

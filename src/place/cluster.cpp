@@ -29,12 +29,12 @@ Cluster::Cluster(const Cluster &other) : Cluster(other.topology_) {
 
 Cluster::~Cluster() = default;
 
-std::vector<FreeDevice> Cluster::free_devices() const {
+std::vector<FreeDevice> Cluster::free_devices(bool shared) const {
   std::vector<FreeDevice> free;
   free.reserve(topology_->device_count());
   const std::scoped_lock lock(mutex_);
   for (int64_t device = 0; device < topology_->device_count(); ++device) {
-    if (const auto part = holdings_.free_part(device)) free.push_back(*part);
+    if (const auto part = holdings_.offer(device, shared)) free.push_back(*part);
   }
   return free;
 }
@@ -42,7 +42,7 @@ std::vector<FreeDevice> Cluster::free_devices() const {
 std::optional<int64_t> Cluster::free_bytes(int64_t device) const {
   topology_->check_device(device);
   const std::scoped_lock lock(mutex_);
-  const auto part = holdings_.free_part(device);
+  const auto part = holdings_.offer(device, /*shared=*/true);
   if (part && !part->total_bytes) return std::nullopt;
   return part ? std::max<int64_t>(*part->total_bytes - part->used_bytes, 0) : 0;
 }
@@ -78,7 +78,7 @@ bool Cluster::add_claim(std::string_view name, std::vector<Hold> holds) {
   return true;
 }
 
-bool Cluster::claim(std::string_view name, std::span<const Hold> holds) {
+bool Cluster::claim(std::string_view name, std::span<const Hold> holds, std::span<const int64_t> rooms) {
   std::vector<Hold> distinct(holds.begin(), holds.end());
   // A chip with several workers is listed once for each.
   const auto same_whole = [](const Hold &a, const Hold &b) { return a == b && !a.bytes; };
@@ -86,6 +86,9 @@ bool Cluster::claim(std::string_view name, std::span<const Hold> holds) {
   const std::scoped_lock lock(mutex_);
   check_new_name(name);
   for (const Hold &hold : distinct) holdings_.check(hold);
+  for (size_t i = 0; i < rooms.size(); ++i) {
+    if (holdings_.part(holds[i].device, holds[i].slice).room() < rooms[i]) return false;
+  }
   return add_claim(name, std::move(distinct));
 }
 

@@ -35,14 +35,15 @@ class Cluster {
 
   const std::shared_ptr<const Topology> &topology() const { return topology_; }
 
-  // By ascending id: the healthy, available devices that nobody holds whole. Claimed bytes count as used, so one with
-  // any can be claimed only by bytes. A card in MIG mode appears with its emptiest slice.
-  std::vector<FreeDevice> free_devices() const;
-  // 0 for a device that is not among those; nothing when its memory is unknown.
+  // By ascending id: the healthy, available devices that nobody holds or, when `shared`, that nobody holds whole.
+  // Claimed bytes count as used. A card in MIG mode appears with its emptiest slice.
+  std::vector<FreeDevice> free_devices(bool shared) const;
+  // 0 for a device that cannot be shared; nothing when its memory is unknown.
   std::optional<int64_t> free_bytes(int64_t device) const;
 
   // Takes all of `holds`, or returns false and takes none. Throws when the name is in use.
-  bool claim(std::string_view name, std::span<const Hold> holds);
+  // `rooms`, if given, has for each hold the bytes that must still be free there.
+  bool claim(std::string_view name, std::span<const Hold> holds, std::span<const int64_t> rooms = {});
 
   // As place_among(), over the devices that are wholly free or, when `shared`, have the request's bytes free.
   Placement place(const PlaceRequest &request, bool shared, std::span<int64_t> ring) const;

@@ -9,9 +9,7 @@ Holdings::Use Holdings::use_of(int64_t device, std::optional<int32_t> slice) con
 }
 
 FreeDevice Holdings::part(int64_t device, std::optional<int32_t> slice) const {
-  FreeDevice free = slice ? free_slice(*topology_, device, *slice)
-                          : FreeDevice{device, slice, topology_->device(device).usable_bytes,
-                                       topology_->used_bytes(device).value_or(0)};
+  FreeDevice free = free_part(*topology_, device, slice);
   free.used_bytes += std::min(use_of(device, slice).bytes, INT64_MAX - free.used_bytes);
   return free;
 }
@@ -55,13 +53,14 @@ std::optional<Hold> Holdings::hold_for(int64_t device, const Demand &demand) con
   return best;
 }
 
-std::optional<FreeDevice> Holdings::free_part(int64_t device) const {
+std::optional<FreeDevice> Holdings::offer(int64_t device, bool shared) const {
   if (cards_[device].whole || !is_healthy(device) || !is_available(*topology_, device)) return std::nullopt;
   const int64_t slices = std::ssize(topology_->device(device).slices);
-  if (slices == 0) return part(device, std::nullopt);
+  if (slices == 0)
+    return shared || cards_[device].holds == 0 ? std::optional(part(device, std::nullopt)) : std::nullopt;
   std::optional<FreeDevice> emptiest;
   for (int32_t slice = 0; slice < slices; ++slice) {
-    if (use_of(device, slice).whole) continue;
+    if (const Use use = use_of(device, slice); shared ? use.whole : use.holds > 0) continue;
     if (const FreeDevice free = part(device, slice); !emptiest || free.room() > emptiest->room()) emptiest = free;
   }
   return emptiest;

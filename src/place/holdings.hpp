@@ -38,7 +38,10 @@ class Holdings {
   bool allows(const Hold &hold) const;
   // The hold that would meet a demand on this device: of the slices that can, the one with the least to spare.
   std::optional<Hold> hold_for(int64_t device, const Demand &demand) const;
-  std::optional<FreeDevice> free_part(int64_t device) const;
+  // What a new job could have of this device: the card, or its emptiest slice.
+  std::optional<FreeDevice> offer(int64_t device, bool shared) const;
+  // With the claimed bytes counted as used.
+  FreeDevice part(int64_t device, std::optional<int32_t> slice) const;
 
   void add(const Hold &hold) { count(hold, 1); }
   void remove(const Hold &hold) { count(hold, -1); }
@@ -55,7 +58,6 @@ class Holdings {
   };
 
   Use use_of(int64_t device, std::optional<int32_t> slice) const;
-  FreeDevice part(int64_t device, std::optional<int32_t> slice) const;
   void count(const Hold &hold, int32_t change);
 
   const Topology *topology_;

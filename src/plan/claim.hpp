@@ -10,7 +10,7 @@ namespace accelplan {
 
 PlanRequest request_on_cluster(std::shared_ptr<const Model> model, const Cluster &cluster, Options options);
 
-// Whole devices, or when `shared` the ledger's bytes on each. False when they are no longer free.
-bool claim_plan(Cluster &cluster, std::string_view name, const Plan &plan, bool shared);
+// Whole devices, or with the option "shared" the plan's own bytes on each. False when they are no longer free.
+bool claim_plan(Cluster &cluster, std::string_view name, const Plan &plan);
 
 }  // namespace accelplan

@@ -60,8 +60,10 @@ std::unique_ptr<const DevicePools> pools_that_can_run(const Topology &topology, 
 }
 
 [[noreturn]] void refuse_unknown_memory() {
-  fail(Status::invalid_argument, "unknown_memory",
-       "the memory of these devices is unknown; merge in a view that names the cards, or set device-memory");
+  fail(
+      Status::invalid_argument, "unknown_memory",
+      "the memory of these devices is unknown; merge in a view that names the cards, as a second --on 8xH100_SXM does, "
+      "or set device-memory");
 }
 
 }  // namespace

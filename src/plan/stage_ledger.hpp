@@ -80,6 +80,7 @@ struct StageLedger {
   int64_t operator[](LedgerLine line) const { return lines[static_cast<size_t>(line)]; }
   int64_t group_bytes(LedgerGroup group) const;
   int64_t used_bytes() const;
+  int64_t own_bytes() const { return used_bytes() - (*this)[LedgerLine::other_processes]; }
 };
 
 }  // namespace accelplan

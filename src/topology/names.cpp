@@ -9,7 +9,15 @@
 namespace accelplan {
 namespace {
 
-constexpr int64_t kLargestRealMachine = 16;
+// Past this many cards, a count is more likely meant as several machines, unless the catalog has such a machine.
+constexpr int64_t kUsualMachine = 8;
+
+bool is_likely_one_machine(const Catalog &catalog, std::span<const DeviceView> devices) {
+  return std::ssize(devices) <= kUsualMachine ||
+         std::ranges::any_of(catalog.instances(), [&](const Instance &instance) {
+           return instance.accelerator == devices.front().accelerator && instance.devices >= std::ssize(devices);
+         });
+}
 
 struct Counted {
   std::string_view name;
@@ -115,7 +123,7 @@ NamedMachines resolve_name(const Catalog &catalog, std::string_view name) {
     devices.insert(devices.end(), cards.count, named_card(catalog, cards.name));
   }
   machine.links = links_of_cards(catalog, devices);
-  if (std::ssize(devices) > kLargestRealMachine) {
+  if (!is_likely_one_machine(catalog, devices)) {
     named.warnings.push_back(
         format("{} puts {} cards in one machine; for several machines, name one and give the number of nodes",
                quote(name), devices.size()));

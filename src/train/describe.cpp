@@ -2,6 +2,7 @@
 #include "plan/describe.hpp"
 
 #include "base/units.hpp"
+#include "train/framework.hpp"
 #include "train/plan.hpp"
 
 namespace accelplan {
@@ -47,6 +48,10 @@ std::vector<std::string> TrainingPlan::assumptions() const {
 
 void TrainingPlan::add_warnings(std::vector<std::string> &warnings) const {
   const Options &options = request.options;
+  if (parse_engine_version(framework.version) != parse_engine_version(framework.profile)) {
+    warnings.push_back(format("{} {} is not the release whose rules were read; this plan uses those of {}",
+                              framework.release->package, framework.version, framework.profile));
+  }
   if (choice.job.method == TrainMethod::qlora && peak_.busiest.expert_layers > 0 && !kept_format(choice.job)) {
     warnings.emplace_back("bitsandbytes leaves the experts in 16 bits, so QLoRA saves little on this model");
   }

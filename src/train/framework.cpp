@@ -74,6 +74,7 @@ std::vector<FrameworkProfile> read_releases(Framework framework) {
   FrameworkProfile profile;
   profile.framework = framework;
   profile.title = document.root()["title"].text();
+  profile.package = document.root()["package"].text();
   for (const Node row : document.root()["profiles"]) {
     lay_over(row, profile);
     releases.push_back(profile);

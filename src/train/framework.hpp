@@ -14,6 +14,7 @@ namespace accelplan {
 struct FrameworkProfile {
   Framework framework = Framework::fsdp;
   std::string title, since, file_name;
+  std::string package;  // whose versions `since` counts
 
   std::vector<std::string> no_vendors, no_qlora_vendors;
   NamedTexts ports, forks;  // by vendor. A fork takes the framework's settings, and a port has its own

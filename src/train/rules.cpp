@@ -36,8 +36,8 @@ struct BlockSplit {
     if (!divides(block.heads, "the attention heads")) return false;
     if (!may_exceed_kv_heads) return divides(block.kv_heads, "the KV heads");
     return block.kv_heads % size == 0 || size % block.kv_heads == 0 ||
-           refuse_mesh(why, "{} {} neither divides the KV heads ({}) nor is a multiple of them", axis_name(axis),
-                         size, block.kv_heads);
+           refuse_mesh(why, "{} {} neither divides the KV heads ({}) nor is a multiple of them", axis_name(axis), size,
+                       block.kv_heads);
   }
 
   bool splits_mixer() const {
@@ -78,7 +78,7 @@ bool accepts_sharding(const TrainingJob &job, const TrainingLayout &layout, std:
     if (layout.zero < 2) return refuse_mesh(why, "with cp, {} needs ZeRO stage 2 or 3", profile.title);
     if (shard % layout.cp != 0 || (shard == layout.cp && layout.dp > 1)) {
       return refuse_mesh(why, "{} shards over cp {} and part of dp, so shard must be a larger multiple of it, not {}",
-                           profile.title, layout.cp, shard);
+                         profile.title, layout.cp, shard);
     }
   }
   if (layout.zero == 0) return shard == 1 || refuse_mesh(why, "ZeRO stage 0 shards nothing, so shard must be 1");
@@ -94,12 +94,12 @@ bool accepts_stage(const TrainingJob &job, const TrainingLayout &layout, std::st
   const auto reaches = [&](bool is_used, int64_t least, std::string_view what) {
     return !is_used || layout.zero >= least ||
            refuse_mesh(why, "{} needs ZeRO stage {}{} for {}", profile.title, least, least < 3 ? " or higher" : "",
-                         what);
+                       what);
   };
   if (layout.shard > 1 && layout.zero >= (job.framework == Framework::fsdp ? 2 : 3)) {
     if (const auto kept = kept_format(job); kept == Quant::awq || kept == Quant::gptq) {
       return refuse_mesh(why, "{} shards parameters, and {} keeps its weights in integer buffers", profile.title,
-                           name_of(*kept));
+                         name_of(*kept));
     }
   }
   if (job.is_ported && layout.zero > profile.port_most_stage) {
@@ -107,7 +107,7 @@ bool accepts_stage(const TrainingJob &job, const TrainingLayout &layout, std::st
   }
   if (layout.pp > 1 && layout.zero > profile.pipeline_most_stage) {
     return refuse_mesh(why, "{} has no pipeline parallelism above ZeRO stage {}", profile.title,
-                         profile.pipeline_most_stage);
+                       profile.pipeline_most_stage);
   }
   return reaches(job.offloads_parameters, profile.parameter_offload_stage, "offloading parameters") &&
          reaches(job.offloads_optimizer, profile.optimizer_offload_stage, "offloading the optimizer") &&
@@ -124,8 +124,8 @@ bool accepts_axes_together(const TrainingJob &job, const TrainingLayout &layout,
   if (!layout.sequence_parallel || layout.tp == 1) return true;
   if (!profile.sequence_parallel) return refuse_mesh(why, "{}'s tp has no sequence parallelism", profile.title);
   return job.context / layout.cp % layout.tp == 0 ||
-         refuse_mesh(why, "with sequence parallelism, tp x cp ({}) must divide the context ({})",
-                       layout.tp * layout.cp, job.context);
+         refuse_mesh(why, "with sequence parallelism, tp x cp ({}) must divide the context ({})", layout.tp * layout.cp,
+                     job.context);
 }
 
 bool megatron_accepts(const TrainingJob &job, const TrainingLayout &layout, std::string *why) {
@@ -196,7 +196,7 @@ bool accepts_axis(const TrainingJob &job, TrainingAxis axis, int64_t size, std::
   if (const int64_t pieces = profile_of(job).context_splits_heads ? size : 2 * size;
       axis == TrainingAxis::cp && job.context % pieces != 0) {
     return refuse_mesh(why, "cp {} cuts the context ({}) into {} pieces, which must be equal", size, job.context,
-                         pieces);
+                       pieces);
   }
   return std::ranges::all_of(model.blocks,
                              [&](const Block &block) { return BlockSplit{job, block, axis, size, why}.accepted(); });

@@ -162,7 +162,7 @@ class PoolSearch {
     const TrainingMemory::Peak peak = memory_.peak(layout, pool_.weakest);
     Contender contender{.layout = layout, .machines = machines_, .slack = free_bytes_ - peak.bytes};
     const int64_t host_slack = pool_.host_memory_bytes.value_or(INT64_MAX) / machine_ranks_ - peak.host_bytes;
-    if (host_slack < 0) contender.slack = std::min(contender.slack, host_slack);
+    if (host_slack < 0) contender.slack = std::min<int64_t>(contender.slack, 0) + host_slack;
     if (contender.slack < 0) return contender;
     MeshLinks *links = links_for(layout.tp);
     if (links == nullptr) return std::nullopt;

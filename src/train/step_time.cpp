@@ -81,8 +81,7 @@ StepTime::StepTime(const TrainingJob &job, const RankMemory &device)
       }
     }
     layer_.routes += shares[i] * routes;
-    layer_.attention_flops +=
-        shares[i] * 2 * real(block.heads) * real(block.head_dim) * attention_reach(block, job);
+    layer_.attention_flops += shares[i] * 2 * real(block.heads) * real(block.head_dim) * attention_reach(block, job);
     layer_.kv_width += shares[i] * 2 * real(block.kv_heads) * real(block.head_dim);
     layer_.mlp_width += shares[i] * (real(block.mlp_width) + routes * real(block.expert_width));
   }

@@ -1,5 +1,6 @@
 #include <accelplan/accelplan.h>
 
+#include <algorithm>
 #include <boost/test/unit_test.hpp>
 #include <string>
 #include <utility>
@@ -31,10 +32,15 @@ struct PlanInputs {
                   ACCELPLAN_STATUS_OK);
     return plans.back();
   }
-  bool claim(const char *name, const accelplan_plan *plan, bool shared = false) const {
+  bool claim(const char *name, const accelplan_plan *plan) const {
     accelplan_bool claimed = 0;
-    BOOST_REQUIRE(accelplan_cluster_claim_plan(cluster, name, plan, shared, &claimed, nullptr) == ACCELPLAN_STATUS_OK);
+    BOOST_REQUIRE(accelplan_cluster_claim_plan(cluster, name, plan, &claimed, nullptr) == ACCELPLAN_STATUS_OK);
     return claimed != 0;
+  }
+  void take_bytes(const std::vector<int64_t> &ids, int64_t bytes) const {
+    accelplan_bool claimed = 0;
+    accelplan_cluster_claim_devices(cluster, "other", ids.data(), std::ssize(ids), bytes, &claimed, nullptr);
+    BOOST_REQUIRE(claimed);
   }
 
   accelplan_model *model = nullptr;
@@ -96,20 +102,48 @@ BOOST_AUTO_TEST_CASE(claims_fill_a_cluster) {
   BOOST_TEST(accelplan_plan_reason(third) == "devices");
   BOOST_TEST(planned_devices(third).empty());
   accelplan_bool claimed = 1;
-  BOOST_TEST(accelplan_cluster_claim_plan(cluster, "c", third, 0, &claimed, nullptr) ==
-             ACCELPLAN_STATUS_INVALID_ARGUMENT);
+  BOOST_TEST(accelplan_cluster_claim_plan(cluster, "c", third, &claimed, nullptr) == ACCELPLAN_STATUS_INVALID_ARGUMENT);
 }
 
 BOOST_AUTO_TEST_CASE(shared_claims_take_only_their_bytes) {
+  accelplan_options_set(options, "shared", "true", nullptr);
   accelplan_options_set(options, "tp", "8", nullptr);
   accelplan_options_set(options, "utilization", "0.4", nullptr);
-  BOOST_TEST(claim("a", plan_on_cluster(), true));
+  BOOST_TEST(claim("a", plan_on_cluster()));
   int64_t left = 0;
   accelplan_cluster_available_bytes(cluster, 0, &left, nullptr);
   BOOST_TEST(left == planned_bytes(plans[0], ACCELPLAN_MEMORY_KIND_TOTAL) -
                          planned_bytes(plans[0], ACCELPLAN_MEMORY_KIND_USED));
-  BOOST_TEST(claim("b", plan_on_cluster(), true));
+  BOOST_TEST(claim("b", plan_on_cluster()));
+  int64_t left_after = 0;
+  accelplan_cluster_available_bytes(cluster, 0, &left_after, nullptr);
+  BOOST_TEST(planned_bytes(plans[1], ACCELPLAN_MEMORY_KIND_OWN) == left - left_after);
   BOOST_TEST(!accelplan_plan_fits(plan_on_cluster()));
+}
+
+BOOST_AUTO_TEST_CASE(a_plan_for_whole_devices_avoids_shared_ones) {
+  accelplan_options_set(options, "tp", "4", nullptr);
+  take_bytes({0}, 1);
+  const accelplan_plan *plan = plan_on_cluster();
+  BOOST_TEST(std::ranges::count(planned_devices(plan), 0) == 0);
+  BOOST_TEST(claim("a", plan));
+  BOOST_TEST(!accelplan_plan_fits(plan_on_cluster()));
+  accelplan_options_set(options, "shared", "true", nullptr);
+  BOOST_TEST(claim("b", plan_on_cluster()));
+}
+
+// SGLang takes its fraction of what is free, so the bytes that it was planned for would still be there.
+BOOST_AUTO_TEST_CASE(a_shared_plan_goes_stale_when_its_devices_fill) {
+  for (const auto &[name, value] :
+       {std::pair("shared", "true"), {"engine", "sglang"}, {"tp", "8"}, {"utilization", "0.35"}})
+    accelplan_options_set(options, name, value, nullptr);
+  const accelplan_plan *plan = plan_on_cluster();
+  take_bytes({3}, int64_t{40} << 30);
+  BOOST_TEST(!accelplan_plan_fits(plan_on_cluster()));
+  BOOST_TEST(!claim("stale", plan));
+
+  accelplan_options_set(options, "utilization", "0.7", nullptr);
+  BOOST_TEST(claim("fresh", plan_on_cluster()));
 }
 
 BOOST_AUTO_TEST_CASE(a_recommendation_gives_its_plans) {

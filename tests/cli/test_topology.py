@@ -397,6 +397,15 @@ def test_a_contradiction_names_both_sources(cli, first, second, words):
     assert all(part in error["message"] for part in (first, "second.txt", words)), error
 
 
+def test_a_name_given_twice_is_not_taken_for_one(cli):
+    assert "2xL40S" in cli.error("topology", "--on=L40S", "--on=L40S")["message"]
+
+
+@pytest.mark.parametrize(("name", "warns"), [("8xH100", False), ("16xH100", True), ("16xTrainium", False)])
+def test_more_cards_than_a_known_machine_has(cli, name, warns):
+    assert ("in one machine" in cli.run("topology", f"--on={name}").stderr) == warns
+
+
 def test_several_instances_must_number_the_machines(cli):
     check(read(cli, "topology.conf", "4xg5.xlarge"), [{"cards": ["A10G"]}] * 4)
     assert "3xg5.xlarge" in cli.error("topology", *on("topology.conf", "3xg5.xlarge"))["message"]

@@ -76,6 +76,36 @@ def test_offloading_is_checked_against_the_host(cli):
     assert large["fits"] and unknown["fits"] and any("whose size is unknown" in w for w in unknown["warnings"])
 
 
+def test_a_small_host_is_not_blamed_on_the_card(cli):
+    ask = ["plan", "llama-3.1-70b", "--train=lora", "--offload=parameters"]
+    assert cli.json(*ask, "--on=L40S")["fits"]
+    assert [reason["code"] for reason in cli.json(*ask, "--on=g6e.xlarge")["reasons"]] == ["host_memory"]
+
+
+@pytest.mark.parametrize("engine", ["fsdp", "deepspeed", "megatron"])
+@pytest.mark.parametrize("batch", [96, 1000])
+def test_automatic_nodes_agree_with_trying_each_count(cli, engine, batch):
+    ask = [
+        "plan",
+        "llama-3.1-405b",
+        "--train=full",
+        "--on=p4de.24xlarge",
+        f"--engine={engine}",
+        f"--global-batch={batch}",
+    ]
+    plan = cli.json(*ask, "--nodes=auto")
+    fewer = range(1, len({rank["machine"] for rank in plan["ranks"]}) if plan["fits"] else 129)
+    assert not [count for count in fewer if cli.json(*ask, f"--nodes={count}")["fits"]]
+
+
+def test_a_version_with_no_profile_is_said(cli):
+    def warnings(engine):
+        return " ".join(cli.json("plan", *EIGHT_B, "--on=8xH100", f"--engine={engine}")["warnings"])
+
+    assert "is not the release" in warnings("fsdp@2.8") and "Accelerate" in warnings("fsdp@2.8")
+    assert "is not the release" not in warnings("fsdp")
+
+
 @pytest.mark.parametrize(("instance", "workers"), [("trn1.32xlarge", 32), ("trn2.48xlarge", 64)])
 def test_trainium_counts_workers(cli, instance, workers):
     plan = cli.json("plan", *EIGHT_B, "--engine=megatron", f"--on={instance}")

@@ -98,4 +98,5 @@ def test_the_man_page_has_every_command_and_option(root, share, environment, cli
     assert re.findall(r"(?m)^   accelplan (\w+)", done.stdout) == commands
     page = " ".join(done.stdout.split())
     for option in json.loads((root / "data/options.json").read_text())["options"]:
-        assert re.search(rf"--{option['name']} (\S+ )?{re.escape(option['help'])}", page), option["name"]
+        is_listed = re.search(rf"--{option['name']} (\S+ )?{re.escape(option['help'])}", page)
+        assert bool(is_listed) == (option["scope"] != "cluster"), option["name"]

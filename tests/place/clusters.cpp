@@ -63,7 +63,7 @@ std::map<int64_t, std::vector<int64_t>> least_footprints(const Topology &topolog
 
 Ids free_ids(const Cluster &cluster) {
   Ids ids;
-  for (const FreeDevice &device : cluster.free_devices()) ids.push_back(device.id);
+  for (const FreeDevice &device : cluster.free_devices(/*shared=*/true)) ids.push_back(device.id);
   return ids;
 }
 

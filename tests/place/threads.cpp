@@ -43,5 +43,5 @@ BOOST_AUTO_TEST_CASE(eight_threads_never_hold_a_device_twice) {
   }
   BOOST_TEST(faults.load() == 0);
   BOOST_TEST(claims.load() >= 100);
-  BOOST_TEST(cluster.free_devices().size() == all.size());
+  BOOST_TEST(cluster.free_devices(/*shared=*/true).size() == all.size());
 }

@@ -67,6 +67,7 @@ def topology(file, text=None):
 
 def place(on, count, free, required):
     placed = ap.topology(on).place(count, free, required_ids=required)
+    assert bool(placed) == (len(placed.ids) == count)
     return {"ids": placed.ids, "optimal": placed.optimal, "has_bottleneck": placed.bottleneck_bytes_per_s is not None}
 
 

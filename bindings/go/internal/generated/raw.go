@@ -716,7 +716,7 @@ extern int _wrap_accelplan_plan_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swi
 extern void _wrap_accelplan_plan_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_free_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_free_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, uintptr_t arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_recommendation_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
@@ -2609,15 +2609,14 @@ func Accelplan_plan_free(arg1 uintptr) {
 	C._wrap_accelplan_plan_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
 }
 
-func Accelplan_cluster_claim_plan(arg1 uintptr, arg2 *byte, arg3 uintptr, arg4 int32, arg5 *int32, arg6 *uintptr) (_swig_ret int32) {
+func Accelplan_cluster_claim_plan(arg1 uintptr, arg2 *byte, arg3 uintptr, arg4 *int32, arg5 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 

@@ -3352,24 +3352,22 @@ void _wrap_accelplan_plan_free_raw_5999e48fb56e18f7(accelplan_plan *_swig_go_0) 
 }
 
 
-int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, char *_swig_go_1, accelplan_plan *_swig_go_2, int _swig_go_3, int *_swig_go_4, accelplan_error **_swig_go_5) {
+int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, char *_swig_go_1, accelplan_plan *_swig_go_2, int *_swig_go_3, accelplan_error **_swig_go_4) {
   accelplan_cluster *arg1 = 0 ;
   char *arg2 = 0 ;
   accelplan_plan *arg3 = 0 ;
-  accelplan_bool arg4 ;
-  accelplan_bool *arg5 = 0 ;
-  accelplan_error **arg6 = 0 ;
+  accelplan_bool *arg4 = 0 ;
+  accelplan_error **arg5 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
   arg1 = (accelplan_cluster *)_swig_go_0; 
   arg2 = (char *)_swig_go_1; 
   arg3 = (accelplan_plan *)_swig_go_2; 
-  arg4 = (accelplan_bool)_swig_go_3; 
-  arg5 = (accelplan_bool *)_swig_go_4; 
-  arg6 = (accelplan_error **)_swig_go_5; 
+  arg4 = (accelplan_bool *)_swig_go_3; 
+  arg5 = (accelplan_error **)_swig_go_4; 
   
-  result = accelplan_cluster_claim_plan(arg1,(char const *)arg2,(accelplan_plan const *)arg3,arg4,arg5,arg6);
+  result = accelplan_cluster_claim_plan(arg1,(char const *)arg2,(accelplan_plan const *)arg3,arg4,arg5);
   _swig_go_result = result; 
   
   return _swig_go_result;

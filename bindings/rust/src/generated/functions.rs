@@ -518,7 +518,8 @@ impl LinkType {
     }
 }
 
-/// A figure of one device's ledger. USED is the sum of those after it. Later releases may add values.
+/// A figure of one device's ledger. USED is the sum of WEIGHTS to OPTIMIZER, and RUNTIME includes what others
+/// hold on the device. OWN is USED without that. Later releases may add values.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct MemoryKind(pub(crate) i32);
 
@@ -552,6 +553,7 @@ impl fmt::Display for MemoryKind {
             6 => f.pad("kv_cache"),
             7 => f.pad("gradients"),
             8 => f.pad("optimizer"),
+            9 => f.pad("own"),
             other => write!(f, "MemoryKind({other})"),
         }
     }
@@ -567,6 +569,7 @@ impl MemoryKind {
     pub const KV_CACHE: MemoryKind = MemoryKind(6);
     pub const GRADIENTS: MemoryKind = MemoryKind(7);
     pub const OPTIMIZER: MemoryKind = MemoryKind(8);
+    pub const OWN: MemoryKind = MemoryKind(9);
 }
 
 /// A number format. Those below 100 have Triton's numbers.
@@ -1280,8 +1283,8 @@ impl Cluster {
 
     /// Claims all of these devices, or none. Fails with reason "duplicate_claim".
     ///
-    /// `memory_bytes`: What to take of each, or `None` to hold each whole.
-    pub fn claim_devices(&self, name: &str, ids: &[i64], memory_bytes: Option<i64>) -> Result<bool> {
+    /// `shared_bytes`: What to take of each, leaving the rest to others, or `None` to hold each whole.
+    pub fn claim_devices(&self, name: &str, ids: &[i64], shared_bytes: Option<i64>) -> Result<bool> {
         let name = Text::new(Some(name))?;
         let mut out_claimed = 0;
         Error::check(|error| unsafe {
@@ -1290,7 +1293,7 @@ impl Cluster {
                 name.as_ptr(),
                 ids.as_ptr(),
                 ids.len() as i64,
-                memory_bytes.unwrap_or(-1),
+                shared_bytes.unwrap_or(-1),
                 &mut out_claimed,
                 error,
             )
@@ -1356,12 +1359,13 @@ impl Cluster {
     /// Claims a plan's devices under a name, all or none. The plan must fit, and be of this cluster or of its
     /// topology.
     ///
-    /// `shared`: 0 takes the devices whole. 1 takes only the ledger's bytes; set "utilization" to keep them small.
-    pub fn claim_plan(&self, name: &str, plan: &Plan, shared: bool) -> Result<bool> {
+    /// It takes them whole. A plan with the option "shared" takes only its own bytes; set "utilization" to keep them
+    /// small.
+    pub fn claim_plan(&self, name: &str, plan: &Plan) -> Result<bool> {
         let name = Text::new(Some(name))?;
         let mut out_claimed = 0;
         Error::check(|error| unsafe {
-            sys::accelplan_cluster_claim_plan(self.0, name.as_ptr(), plan.0, shared.into(), &mut out_claimed, error)
+            sys::accelplan_cluster_claim_plan(self.0, name.as_ptr(), plan.0, &mut out_claimed, error)
         })?;
         Ok(out_claimed > 0)
     }
@@ -2333,6 +2337,8 @@ impl Plan {
     }
 
     /// Plans a model on what a cluster has free now. It claims nothing: see Cluster::claim_plan().
+    ///
+    /// A device that another claim holds bytes on is used only with the option "shared".
     pub fn from_cluster(model: &Model, cluster: &Cluster, options: &Options) -> Result<Plan> {
         let options = Configured::new(&options.0)?;
         let mut out_plan = ptr::null_mut();

@@ -351,7 +351,7 @@ impl Options {
         Self(self.0.with("device-memory", format!("{bytes}B")))
     }
 
-    /// Use only these devices: a count (4) or ids (0,2 or 0-3) (default: all that are visible).
+    /// Use only these devices: a count (4), or ids (0,2 or 0-3; a lone id is \[2\]) (default: all that are visible).
     pub fn devices(self, value: &str) -> Self {
         Self(self.0.with("devices", value.to_string()))
     }
@@ -359,6 +359,11 @@ impl Options {
     /// Apply a visibility variable, such as CUDA_VISIBLE_DEVICES=2,3 (default: none). Each call adds one.
     pub fn env(self, value: &str) -> Self {
         Self(self.0.with("env", value.to_string()))
+    }
+
+    /// On a cluster, use devices that others hold bytes on too, and claim only the plan's own bytes (default: false).
+    pub fn shared(self, value: bool) -> Self {
+        Self(self.0.with("shared", value.to_string()))
     }
 
     /// Consider only this provider's instances (default: all).

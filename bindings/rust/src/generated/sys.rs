@@ -620,7 +620,7 @@ extern "C" {
         name: *const ::std::os::raw::c_char,
         ids: *const i64,
         id_count: i64,
-        memory_bytes: i64,
+        shared_bytes: i64,
         out_claimed: *mut accelplan_bool,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
@@ -963,7 +963,6 @@ extern "C" {
         cluster: *mut accelplan_cluster,
         name: *const ::std::os::raw::c_char,
         plan: *const accelplan_plan,
-        shared: accelplan_bool,
         out_claimed: *mut accelplan_bool,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;

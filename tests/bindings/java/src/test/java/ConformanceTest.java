@@ -129,6 +129,7 @@ class ConformanceTest {
       case "place": {
         PlaceOptions needs = new PlaceOptions().requiredIds(numbers("required"));
         Placement placed = Planner.topology(text("on")).place(number("count"), numbers("free"), needs);
+        assertEquals(placed, Planner.topology(text("on")).place(number("count"), numbers("free"), needs));
         return Map.of("ids", placed.ids(), "optimal", placed.optimal(),
             "has_bottleneck", placed.bottleneckBytesPerS().isPresent());
       }
