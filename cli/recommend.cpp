@@ -31,13 +31,20 @@ std::vector<std::string> headings(const Json &plan) {
   return {"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "ZeRO"};
 }
 
+// As --on takes it, where "8xL4" would be one machine.
+std::string hardware_of_choice(const Json &choice) {
+  const int64_t nodes = choice["nodes"].integer();
+  const std::string name = choice["instance"].shown();
+  if (nodes == 1) return name;
+  return choice["plan"]["ranks"].items().front()["instance"] ? format("{}x{}", nodes, name)
+                                                             : format("{} --nodes {}", name, nodes);
+}
+
 std::vector<std::string> choice_row(const Json &choice) {
   const Json plan = choice["plan"], training = plan["training"];
   const Json rate = plan["speed"][training ? "total_tokens_per_s" : "decode_tokens_per_s"];
-  const int64_t nodes = choice["nodes"].integer();
-  std::vector<std::string> row = {(nodes > 1 ? format("{}x", nodes) : "") + choice["instance"].shown(),
-                                  mesh_summary(plan["parallel"]), rate ? grouped(std::llround(rate.real())) : "?",
-                                  dollars(choice["usd_per_hour"])};
+  std::vector<std::string> row = {hardware_of_choice(choice), mesh_summary(plan["parallel"]),
+                                  rate ? grouped(std::llround(rate.real())) : "?", dollars(choice["usd_per_hour"])};
   if (plan["options"]["tokens"]) {
     row.push_back(training["days"] ? duration_words(training["days"].real()) : "?");
     row.push_back(training["usd"] ? grouped(std::llround(std::ceil(training["usd"].real()))) : "?");
@@ -69,9 +76,14 @@ void print_recommendation(const Json &result, bool show_all) {
   const std::string subject =
       format("{} at context {}", result["model"]["name"].shown(), grouped(result["context"].integer()));
   if (choices.empty()) {
-    print_wrapped("",
-                  format("None of the {} candidates holds {} with room. Try a shorter --context, or looser filters.",
-                         result["skipped"].items().size(), subject));
+    const std::vector<Json> skipped = result["skipped"].items();
+    const auto slow = std::ranges::count(skipped, "too_slow", [](const Json &row) { return row["reason"].text(); });
+    print_wrapped(
+        "", slow > 0
+                ? format("Of {} candidates, {} can hold {}, but none is known to reach --min-tokens-per-s.",
+                         skipped.size(), slow, subject)
+                : format("None of the {} candidates holds {} with room. Try a shorter --context, or looser filters.",
+                         skipped.size(), subject));
     return;
   }
   const Json first = choices.front()["plan"];

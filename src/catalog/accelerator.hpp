@@ -25,7 +25,8 @@ struct Accelerator {
   std::string target;                         // "9.0" or "gfx942"
   std::optional<int32_t> compute_capability;  // NVIDIA's, as 90 for 9.0
 
-  std::optional<double> marketed_gb;  // a label: never compute with it
+  std::optional<double> marketed_gb;          // a label: never compute with it
+  std::optional<double> smaller_namesake_gb;  // the label of another card that is sold under the same name
   std::optional<int64_t> driver_total_bytes;
   std::optional<int64_t> old_driver_total_bytes;  // from drivers that left their reserve out of the total
   std::optional<int64_t> usable_bytes;            // what the runtime reports as its total

@@ -104,6 +104,7 @@ void read_accelerator_row(TableRow row, Accelerator &card) {
   card.cores = row.count();
   card.workers = row.count();
   card.devices_per_package = row.count();
+  card.smaller_namesake_gb = row.real();
   card.note = row.text();
   card.source = row.text();
 }

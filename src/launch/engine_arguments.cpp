@@ -82,12 +82,19 @@ void check_training_arguments(const LaunchRequest &request) {
     for (const Node row : data.root()["megatron_flags_by_setting"]) {
       if (plan.is_megatron && lists_flag(row)) request.object(format("{} {}", quote(flag), objection(row.key())));
     }
+    const size_t equals = argument.find('=');
+    const std::string value = equals != std::string::npos    ? argument.substr(equals + 1)
+                              : i + 1 < request.given.size() ? request.given[i + 1]
+                                                             : "";
+    if (lists_flag(data.root()["context_flags"]) && parse_integer(value) > plan.context) {
+      request.object(format("{} is longer than the plan's {}; plan again with --context", quote(flag), plan.context));
+    }
+    if (lists_flag(data.root()["overriding_flags"])) {
+      request.warnings.push_back(
+          format("{} may replace the plan's settings, which the job is given already", quote(flag)));
+    }
     for (const Node row : data.root()["flags_by_value"]) {
       if (!lists_flag(row)) continue;
-      const size_t equals = argument.find('=');
-      const std::string value = equals != std::string::npos    ? argument.substr(equals + 1)
-                                : i + 1 < request.given.size() ? request.given[i + 1]
-                                                               : "";
       const int64_t planned = row.key() == "micro_batch" ? plan.micro_batch : plan.micro_batches;
       if (parse_integer(value) == planned) continue;
       request.object(format("{} is {} in the plan, not {}; plan again with --micro-batch and --global-batch",

@@ -68,6 +68,12 @@ void add_card_labels(std::vector<NodeLabel> &labels, const Catalog &catalog, con
   }
 }
 
+// A cloud labels its nodes with their instance type. A site's own machines have no such label.
+bool may_be_rented(const Instance &instance) {
+  return instance.provider.empty() ||
+         std::ranges::count(Catalog::built_in()->instances(), instance.provider, &Instance::provider) > 0;
+}
+
 void name_resources(LaunchHardware &hardware, const Topology &topology, int64_t id, const Instance *instance,
                     std::optional<int32_t> slice) {
   const Device &device = topology.device(id);
@@ -87,7 +93,8 @@ void name_resources(LaunchHardware &hardware, const Topology &topology, int64_t 
     hardware.kubernetes_resource = "nvidia.com/mig-" + join(split(profile, '+'), ".");
     hardware.slurm_resource = "gpu:" + profile;
   }
-  if (instance != nullptr) add_label(hardware.node_labels, "node.kubernetes.io/instance-type", instance->id);
+  if (instance != nullptr && may_be_rented(*instance))
+    add_label(hardware.node_labels, "node.kubernetes.io/instance-type", instance->id);
   if (card != nullptr && !is_rented_slice) add_card_labels(hardware.node_labels, *topology.catalog(), *card, is_gpu);
 }
 

@@ -100,7 +100,8 @@ class PodWriter {
     yaml_.nested("volumeMounts", [&] {
       write_mount("shm", "/dev/shm");
       if (!job_.inputs.file_name.empty()) write_mount("settings", kSettingsFolder);
-      for (const PodSettings::Volume &volume : settings_.volumes) write_mount(volume_name(volume), volume.path);
+      for (const PodSettings::Volume &volume : settings_.volumes)
+        write_mount(volume_name(volume), volume.path, volume.is_read_only);
     });
   }
 
@@ -168,10 +169,11 @@ class PodWriter {
   }
   std::string volume_name(const PodSettings::Volume &volume) const { return format("claim-{}", first_use(volume)); }
 
-  void write_mount(std::string_view name, std::string_view path) {
+  void write_mount(std::string_view name, std::string_view path, bool is_read_only = false) {
     yaml_.item([&] {
       yaml_.field("name", name);
       yaml_.field("mountPath", path);
+      if (is_read_only) yaml_.flag("readOnly", true);
     });
   }
 

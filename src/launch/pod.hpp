@@ -14,6 +14,7 @@ namespace accelplan {
 struct PodSettings {
   struct Volume {
     std::string claim, path;
+    bool is_read_only = false;
   };
 
   std::string name, image, resource;

@@ -66,13 +66,16 @@ void read_references(const Options &options, PodSettings &settings) {
   }
   for (const std::string &text : options.volume) {
     auto [claim, path] = split_once(text, ':');
-    if (!is_object_name(claim) || !path.starts_with('/')) {
-      refuse_setting("volume", "a PersistentVolumeClaim and a folder, such as models:/models", text);
+    const bool is_read_only = path.ends_with(":ro");
+    if (is_read_only) path.resize(path.rfind(':'));
+    if (!is_object_name(claim) || !path.starts_with('/') || contains(path, ":")) {
+      refuse_setting("volume", "a PersistentVolumeClaim and a folder, such as models:/models or models:/models:ro",
+                     text);
     }
     if (std::ranges::count(settings.volumes, path, &PodSettings::Volume::path) > 0 || path == "/dev/shm") {
       refuse_setting("volume", "at a folder of its own", text);
     }
-    settings.volumes.push_back({std::move(claim), std::move(path)});
+    settings.volumes.push_back({std::move(claim), std::move(path), is_read_only});
   }
   for (const std::string &text : options.node_selector) {
     auto label = split_once(text, '=');

@@ -153,6 +153,7 @@ SavedPlan read_saved_plan(std::string_view bytes, std::string_view file) {
     plan.notes = saved_texts(settings["notes"]);
     plan.is_megatron = root["engine"]["name"].text_or("") == "megatron";
     plan.host_bytes = root["training"]["host_bytes"].integer(0, INT64_MAX / 2);
+    plan.context = root["training"]["context"].integer(1, INT64_MAX);
     plan.micro_batch = root["training"]["micro_batch"].integer(1, INT64_MAX);
     plan.micro_batches = root["training"]["micro_batches"].integer(1, INT64_MAX);
   }

@@ -17,7 +17,7 @@ struct SavedPlan {
   std::vector<std::string> warnings;
   // Of training.
   bool is_megatron = false;
-  int64_t host_bytes = 0, micro_batch = 0, micro_batches = 0;
+  int64_t host_bytes = 0, micro_batch = 0, micro_batches = 0, context = 0;
 };
 
 SavedPlan read_saved_plan(std::string_view bytes, std::string_view file);

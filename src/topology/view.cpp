@@ -153,6 +153,18 @@ void warn_of_unnamed_slices(const std::vector<DeviceView> &devices, std::vector<
       "the MIG slices have no UUIDs, so a command can select only a card's first; add the output of nvidia-smi -L");
 }
 
+void warn_of_namesakes(const std::vector<DeviceView> &devices, std::vector<std::string> &warnings) {
+  const auto doubtful = std::ranges::find_if(devices, [](const DeviceView &device) {
+    const Accelerator *card = device.accelerator;
+    return card != nullptr && card->smaller_namesake_gb && card->marketed_gb > card->smaller_namesake_gb &&
+           !device.memory_bytes && !device.usable_bytes;
+  });
+  if (doubtful == devices.end()) return;
+  const Accelerator &card = *doubtful->accelerator;
+  warnings.push_back(format("{} is taken to be the {} GB card; for the {} GB one of that name, set device-memory",
+                            card.id, *card.marketed_gb, *card.smaller_namesake_gb));
+}
+
 void take_device_state(Machine &machine, std::vector<DeviceView> &devices) {
   machine.uuids = per_device(devices, &DeviceView::uuid);
   machine.used_bytes = per_device(devices, &DeviceView::used_bytes);
@@ -273,6 +285,7 @@ std::shared_ptr<const Topology> build_topology(std::shared_ptr<const Catalog> ca
                     .schedulable = source.schedulable};
     withhold_unlisted_slices(*source.devices, view.warnings);
     warn_of_unnamed_slices(*source.devices, view.warnings);
+    warn_of_namesakes(*source.devices, view.warnings);
     take_device_state(machine, *source.devices);
     source.devices.reset();
     machines.push_back(std::move(machine));

@@ -35,6 +35,12 @@ def test_a_bad_path_is_named(cli, path):
     assert (error["status"], error["file"]) == ("io", path)
 
 
+def test_a_slip_replaces_no_input(cli):
+    config = cli.write("config.json", "{}")
+    assert ".html" in cli.error(*PLAN, "--html", config.name)["message"] and config.read_text() == "{}"
+    assert cli.run(*PLAN, "--html", "--json").returncode == 2 and list(cli.folder.iterdir()) == [config]
+
+
 def test_a_link_and_permissions_are_kept(cli):
     page, link = cli.write("site/page.html", "old"), cli.folder / "link.html"
     page.chmod(0o640)

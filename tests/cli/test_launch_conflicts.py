@@ -25,6 +25,9 @@ MEGATRON = [*TRAINER, "--engine=megatron"]
         (TRAINER, "-- train.py --per_device_train_batch_size 64", "is 1 in the plan"),
         (TRAINER, "-- train.py --gradient_accumulation_steps=1", "is 2 in the plan"),
         (TRAINER, "-- python -m torch.distributed.run train.py", "leave out torch.distributed.run"),
+        (TRAINER, "-- train.py --max_seq_length 32768", "--context"),
+        (SERVER, "-- -O0", "--reserve"),
+        (SERVER, "--for=kubernetes --volume=m:/models:rw", "models:/models:ro"),
         (TRAINER, "-- uv run torchrun train.py", "leave out torchrun"),
         (MEGATRON, "-- pretrain_gpt.py --seq-length 32768", "--context"),
         (MEGATRON, "-- pretrain_gpt.py --context-parallel-size=4", "--cp"),
@@ -40,6 +43,26 @@ def test_the_plans_own_values_pass_with_its_warnings(cli):
     given = ["train.py", "--per_device_train_batch_size", "1", "--gradient_accumulation_steps=2", "--mode", "deepspeed"]
     warnings = " ".join(cli.json("launch", "plan.json", "--", *given)["warnings"])
     assert "no context was given" in warnings and "to 2048 tokens" in warnings
+
+
+def test_other_settings_get_a_warning(cli):
+    save_plan(cli, *TRAINER)
+    given = ["train.py", "--deepspeed", "my.json", "--max_length=2048"]
+    assert any("--deepspeed" in warning for warning in cli.json("launch", "plan.json", "--", *given)["warnings"])
+
+
+def test_a_read_only_volume(cli):
+    save_plan(cli, *SERVER)
+    text = cli.json("launch", "plan.json", "--for=kubernetes", "--volume=m:/models:ro")["text"]
+    assert re.search(r'mountPath: "?/models"?\n +readOnly: true', text)
+
+
+@pytest.mark.parametrize(("provider", "is_labelled"), [("aws", True), ("lab", False)])
+def test_only_a_cloud_labels_its_instance_types(cli, provider, is_labelled):
+    site = {"instances": [{"id": "rack-a", "provider": provider, "accelerator": "L40S", "devices": 4}]}
+    cli.write("site.json", site)
+    save_plan(cli, "llama-3.1-8b", "--on=rack-a", "--catalog=site.json")
+    assert ("instance-type" in cli.json("launch", "plan.json", "--for=kubernetes")["text"]) == is_labelled
 
 
 def test_offloading_asks_for_host_memory(cli):

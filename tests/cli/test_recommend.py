@@ -37,6 +37,12 @@ def test_the_least_speed(cli):
     assert cli.run("recommend", *NEED, "--min-tokens-per-s=100000").returncode == 1
 
 
+def test_the_screen_tells_machines_from_cards_and_slow_from_small(cli):
+    ask = ["recommend", "llama-3.1-70b", "--context=8k", "--among=L4"]
+    assert "L4 --nodes " in cli.run(*ask).stdout
+    assert "--min-tokens-per-s" in cli.run(*ask, "--min-tokens-per-s=5000").stdout
+
+
 def test_an_overlay_replaces_a_price(cli):
     prices = cli.write("prices.yaml", "instances:\n  - {id: p5.48xlarge, usd_per_hour: 0.5}\n")
     best = cli.json("recommend", *NEED, f"--catalog={prices}")["choices"][0]

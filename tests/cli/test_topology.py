@@ -160,6 +160,8 @@ def test_a_saved_topology_may_be_pasted(cli):
         ("GPU models and configuration: \nGPU 0: NVIDIA L4\nGPU 1: NVIDIA L4\n\nNvidia driver version: 550\n",
          {"cards": ["L4", "L4"]}),
         ('"index";"name";"memory.total [MiB]"\n"0";"Tesla T4";"15360"\n', {"cards": ["T4"], "memory": [15360]}),
+        ("name, memory.free [MiB]\nNVIDIA H100 80GB HBM3, 2000 MiB\n", {"used": [81089 - 2000]}),
+        ("timestamp, memory.used\n2026/01/01 10:00:00.001, 1\n2026/01/01 10:00:00.004, 2\n", {"used": [1, 2]}),
         ("index, memory.used [MiB]\n0, 1 MiB\n1, 2 MiB\n0, 3 MiB\n1, 4 MiB\n", {"used": [3, 4]}),
         ("name, memory.total [MiB], mig.mode.current\nNVIDIA H200, 143771 MiB, Enabled\n", {"allocated": [True]}),
         (sample("nvidia-table.txt").replace("Tesla T4", "NVIDIA GeForce RTX 4070 ...").replace("15360", "12282"),
@@ -194,6 +196,9 @@ def test_other_shapes_of_output(cli, text, expected):
         ("GPU0 X NV2\nGPU1 NV2 X\n", 1, "first line"),
         ("GPU0 GPU1\nGPU0 X WARP\nGPU1 WARP X\n", 2, '"WARP"'),
         ("index, name, memory.total [MiB]\n0, Tesla T4, 15360 MiB\n1, Tesla T4\n", 3, "2 fields"),
+        ("index, memory.free [MiB]\n0, 2000 MiB\n", 2, "memory.total"),
+        ("timestamp, memory.used\n2026/01/01 10:00:00.001, 1\n2026/01/01 10:00:01.001, 1\n", 3, "query index"),
+        ("Name=gpu File=/dev/nvidia[0-3]\nName=gpu File=/dev/nvidia[2-5]\n", 2, '"/dev/nvidia2" is listed twice'),
         ("index;memory.total [MiB]\n0;15.360\n", 2, '"15.360"'),
         ("".join(sample("nvidia-table.txt").splitlines(True)[:8]), 8, "cut off"),
         (sample("nvidia-table.txt").replace("|   1  Tesla", "a log line\n|   1  Tesla"), 13, "headings"),
@@ -404,6 +409,17 @@ def test_a_name_given_twice_is_not_taken_for_one(cli):
 @pytest.mark.parametrize(("name", "warns"), [("8xH100", False), ("16xH100", True), ("16xTrainium", False)])
 def test_more_cards_than_a_known_machine_has(cli, name, warns):
     assert ("in one machine" in cli.run("topology", f"--on={name}").stderr) == warns
+
+
+def test_two_tables_are_not_taken_for_one_machine_in_silence(cli):
+    assert "2 tables" in cli.run("topology", "--on=-", stdin=sample("nvidia-table.txt") * 2).stderr
+    assert "tables" not in cli.run("topology", "--on=-", stdin=sample("nvidia-table.txt")).stderr
+
+
+def test_a_name_that_two_sizes_share_is_doubted_until_memory_is_given(cli):
+    name = "NVIDIA GeForce RTX 4060 Ti"
+    assert "8 GB one" in cli.run("topology", "--on=-", stdin=f"index, name\n0, {name}\n").stderr
+    assert not cli.run("topology", "--on=-", stdin=f"name, memory.total\n{name}, 8188 MiB\n").stderr
 
 
 def test_several_instances_must_number_the_machines(cli):

@@ -54,6 +54,14 @@ std::optional<CsvHeader> csv_header(std::string_view line) {
   return is_gpu_query && !has("pid") ? std::optional(std::move(header)) : std::nullopt;
 }
 
+// What the driver keeps for itself is neither free nor used.
+std::optional<int64_t> usable_bytes_of(const DeviceView &device, std::optional<int64_t> reserved) {
+  const Accelerator *card = device.accelerator;
+  if (!device.memory_bytes) return card != nullptr ? card->usable_bytes : std::nullopt;
+  if (reserved) return *device.memory_bytes - *reserved;
+  return usable_memory(card != nullptr ? *card : Accelerator{.vendor = "NVIDIA"}, *device.memory_bytes).bytes;
+}
+
 DeviceView csv_device(const Paste &paste, const CsvHeader &header, size_t line,
                       std::span<const std::string_view> fields) {
   const auto field = [&](std::string_view name) {
@@ -75,16 +83,17 @@ DeviceView csv_device(const Paste &paste, const CsvHeader &header, size_t line,
   if (device.memory_bytes == 0) device.memory_bytes.reset();
   const int64_t pci = parse_hex(field("pci.device_id")).value_or(0);
   identify_card(paste.catalog, device, "nvml", {pci & 0xFFFF, pci >> 16});
-  if (const auto free = memory("memory.free"); free && device.memory_bytes && !device.used_bytes) {
-    // What the driver keeps for itself is neither free nor used.
-    const int64_t usable =
-        usable_memory(device.accelerator ? *device.accelerator : Accelerator{.vendor = "NVIDIA"}, *device.memory_bytes)
-            .bytes;
-    const auto reserved = memory("memory.reserved");
-    device.used_bytes = std::max<int64_t>(0, (reserved ? *device.memory_bytes - *reserved : usable) - *free);
+  if (const auto free = memory("memory.free"); free && !device.used_bytes) {
+    if (const auto usable = usable_bytes_of(device, memory("memory.reserved"))) {
+      device.used_bytes = std::max<int64_t>(0, *usable - *free);
+    } else {
+      paste.refuse(line, "memory.free tells nothing of this card without memory.total; query that too");
+    }
   }
   return device;
 }
+
+bool has_identity(const DeviceView &device) { return device.index || device.bus_id || !device.uuid.empty(); }
 
 bool is_same_card(const DeviceView &a, const DeviceView &b) {
   if (a.index) return a.index == b.index;
@@ -95,6 +104,7 @@ bool is_same_card(const DeviceView &a, const DeviceView &b) {
 size_t read_csv_rows(Paste &paste, const CsvHeader &header, size_t header_line) {
   std::vector<DeviceView> devices;
   size_t last = header_line;
+  std::string_view first_second;
   for (size_t line = last + 1; line < paste.lines.size(); ++line) {
     const auto fields = csv_fields(paste.lines[line], header.separator);
     if (fields.empty()) continue;
@@ -107,6 +117,12 @@ size_t read_csv_rows(Paste &paste, const CsvHeader &header, size_t header_line) 
     }
     // With --loop each card comes again, and its last row counts.
     DeviceView device = csv_device(paste, header, line, fields);
+    if (const auto time = header.columns.find("timestamp"); time != header.columns.end() && !has_identity(device)) {
+      const std::string_view second = fields[time->second].substr(0, fields[time->second].rfind('.'));
+      if (devices.empty()) first_second = second;
+      if (second != first_second)
+        paste.refuse(line, "this row may be an earlier card at a later time; query index too");
+    }
     const auto seen = std::ranges::find_if(devices, [&](const DeviceView &d) { return is_same_card(d, device); });
     if (seen != devices.end() && (seen->uuid != device.uuid || seen->product != device.product)) {
       paste.refuse(line, "this row has the index of an earlier one but another card; give each machine its own file");

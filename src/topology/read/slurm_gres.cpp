@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/text.hpp"
 #include "topology/read/cards.hpp"
@@ -20,9 +21,11 @@ struct GresLine {
   std::vector<int32_t> links;  // to each GPU of the machine, with -1 for itself
   LinkType link_type = LinkType::nvl;
   std::string_view mig_parent;  // the device file of a MIG slice's card, where the line has it
+  std::vector<std::string> files;
+  Location where;
 };
 
-GresLine gres_line(const Paste &paste, const SlurmRecord &record) {
+GresLine gres_line(const Paste &paste, const SlurmRecord &record, ExpansionBudget &file_budget) {
   GresLine line{slurm_gpu(paste.catalog, record["Type"])};
   const std::string_view files = record.has("File") ? record["File"] : record["Files"];
   line.count = files.empty() ? 1 : count_host_list(files, paste.at(record.line));
@@ -32,6 +35,8 @@ GresLine gres_line(const Paste &paste, const SlurmRecord &record) {
     line.count = *count;
   }
   check_device_count(line.count, paste.at(record.line));
+  line.where = paste.at(record.line);
+  line.files = expand_host_list(files, file_budget, line.where);
   const std::string_view several = record["MultipleFiles"];
   if (const auto profile = slurm_mig_profile(record["Type"]); !profile.empty()) {
     line.mig_parent = several.substr(0, several.find(','));
@@ -68,7 +73,19 @@ std::vector<LinkView> gres_links(const std::vector<const GresLine *> &lines, Vie
   return links.finish(view);
 }
 
+void refuse_repeated_files(const std::vector<const GresLine *> &lines) {
+  if (lines.size() < 2) return;
+  std::unordered_set<std::string_view> seen;
+  for (const GresLine *line : lines) {
+    for (const std::string &file : line->files) {
+      if (!seen.insert(file).second)
+        fail_at(line->where, Status::parse, "syntax", "{} is listed twice for one machine", quote(file));
+    }
+  }
+}
+
 void fill_gres_machine(const std::vector<const GresLine *> &lines, MachineView &machine, View &view) {
+  refuse_repeated_files(lines);
   auto &devices = machine.devices.emplace();
   std::map<std::string_view, size_t> mig_cards;
   std::vector<SliceView> loose_slices;
@@ -105,11 +122,12 @@ void read_slurm_gres(Paste &paste, SlurmRecords records) {
   std::vector<std::vector<const GresLine *>> lines_of;
   std::vector<const GresLine *> for_all;
   std::unordered_map<std::string, size_t> by_name;
-  ExpansionBudget budget;
+  ExpansionBudget budget, file_budget;
   for (const SlurmRecord &record : records) {
     const Location where = paste.at(record.line);
-    const GresLine *line =
-        equal_ignoring_case(record["Name"], "gpu") ? &lines.emplace_back(gres_line(paste, record)) : nullptr;
+    const GresLine *line = equal_ignoring_case(record["Name"], "gpu")
+                               ? &lines.emplace_back(gres_line(paste, record, file_budget))
+                               : nullptr;
     if (line != nullptr) {
       const int64_t machines = count_host_list(record["NodeName"], where);
       budget.spend_devices(machines * line->count, where);

@@ -174,6 +174,11 @@ void read_status_tables(Paste &paste, std::span<const Table> tables) {
       }
     }
   }
+  if (const size_t count = paste.views.size() - views_before; count > 1) {
+    paste.views.back().warnings.push_back(
+        format("{}: its {} tables are taken to show one machine; for several, give one and the number of nodes",
+               paste.source, count));
+  }
 }
 
 }  // namespace accelplan
