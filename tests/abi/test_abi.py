@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from interface import BASELINE, INCLUDE, changes, described_library, output, record
+from names import public_names
 
 SIZE = "int64_t accelplan_mesh_size(const accelplan_mesh *mesh);"
 
@@ -12,6 +13,11 @@ SIZE = "int64_t accelplan_mesh_size(const accelplan_mesh *mesh);"
 def test_nothing_has_changed_but_by_addition(build, tmp_path):
     found = changes(BASELINE, record(described_library(build), INCLUDE, tmp_path))
     assert not found, "\n".join(found)
+
+
+def test_every_flag_option_key_and_call_is_kept(build):
+    released = set((BASELINE / "names.txt").read_text().splitlines())
+    assert released and not released - public_names(build)
 
 
 def test_the_baseline_holds_no_path():
