@@ -59,6 +59,10 @@ std::unique_ptr<const DevicePools> pools_that_can_run(const Topology &topology, 
   return std::make_unique<const DevicePools>(topology, free, options.device_memory.has_value());
 }
 
+bool leaves_no_card_out(const DevicePools &pools, const std::function<bool(const Accelerator *)> &can_run) {
+  return pools.cards().size() == 1 || (!pools.cards().empty() && std::ranges::all_of(pools.cards(), can_run));
+}
+
 [[noreturn]] void refuse_unknown_memory() {
   fail(
       Status::invalid_argument, "unknown_memory",
@@ -68,8 +72,10 @@ std::unique_ptr<const DevicePools> pools_that_can_run(const Topology &topology, 
 
 }  // namespace
 
-Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::vector<FreeDevice> *free,
-                         const Options &options, const std::function<bool(const Accelerator *)> &can_run) {
+Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *free, const Options &options,
+                         const std::function<bool(const Accelerator *)> &can_run) {
+  // It owns nothing, so that threads that plan on one topology do not fight over its count of owners.
+  std::shared_ptr<const Topology> topology(std::shared_ptr<void>(), &given);
   if (free != nullptr && (options.nodes || options.device_memory)) {
     fail(Status::invalid_argument, "inapplicable_option", "nodes and device-memory do not apply to a cluster");
   }
@@ -80,7 +86,7 @@ Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::ve
   Hardware hardware;
   const bool is_narrowed = free != nullptr || options.devices || !options.env.empty() || options.device_memory;
   const DevicePools *pools = is_narrowed ? nullptr : &topology->pools().get(*topology);
-  if (pools == nullptr || pools->cards().size() != 1) {
+  if (pools == nullptr || !leaves_no_card_out(*pools, can_run)) {
     std::vector<FreeDevice> available = selected_free_devices(*topology, free, options, hardware.warnings);
     hardware.none_free = available.empty();
     if (hardware.none_free) available.push_back({.total_bytes = topology->device(0).usable_bytes});

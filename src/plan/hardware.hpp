@@ -24,9 +24,9 @@ struct Hardware {
 };
 
 // Applies the options of scope "hardware". `free` replaces the topology's own account of what is free. Cards that fail
-// `can_run` are left out, unless there is no other kind.
-Hardware gather_hardware(std::shared_ptr<const Topology> topology, const std::vector<FreeDevice> *free,
-                         const Options &options, const std::function<bool(const Accelerator *)> &can_run);
+// `can_run` are left out, unless there is no other kind. The result, and what is placed on it, borrow `given`.
+Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *free, const Options &options,
+                         const std::function<bool(const Accelerator *)> &can_run);
 
 // Where a mesh's ranks run.
 struct RankPlacement {

@@ -7,7 +7,7 @@
 
 namespace accelplan {
 
-Plan::Plan(PlanRequest asked) : request(std::move(asked)) {
+Plan::Plan(PlanRequest &&asked) : request(std::move(asked)) {
   if (!request.model->unplannable.empty()) {
     fail(Status::unsupported, "unknown_architecture", "cannot plan {}: {}", request.model->name,
          request.model->unplannable);

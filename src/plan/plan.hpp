@@ -81,12 +81,12 @@ enum class Effort : uint8_t {
 };
 
 class Plan;
-using PlanMaker = std::shared_ptr<const Plan> (*)(PlanRequest, Effort);
+using PlanMaker = std::shared_ptr<const Plan> (*)(PlanRequest &&, Effort);
 
 // The answer. Remedies, alternatives and speed are worked out from it on request, since a scheduler rarely wants them.
 class Plan {
  public:
-  explicit Plan(PlanRequest asked);
+  explicit Plan(PlanRequest &&asked);
   Plan(const Plan &) = delete;
   Plan &operator=(const Plan &) = delete;
   virtual ~Plan() = default;

@@ -54,7 +54,7 @@ std::optional<RemedyFinder::Trial> RemedyFinder::attempt(Remedy remedy,
   try {
     PlanRequest request = request_for(remedy);
     adjust(request.options);
-    auto plan = plan_.maker()(request, Effort::only_room);
+    auto plan = plan_.maker()(PlanRequest(request), Effort::only_room);
     if (!plan && clear_pins(request.options)) plan = plan_.maker()(std::move(request), Effort::only_room);
     if (!plan) return std::nullopt;
     return Trial{std::move(remedy), std::move(plan)};

@@ -46,7 +46,7 @@ class Planner {
         model_(*plan.request.model),
         options_(plan.request.options),
         engine_(*plan.engine.profile),
-        hardware_(gather_hardware(plan.request.topology, plan.request.free.get(), options_,
+        hardware_(gather_hardware(*plan.request.topology, plan.request.free.get(), options_,
                                   [this](const Accelerator *card) { return unsupported_on(card).empty(); })),
         limit_(context_limit(model_, options_)) {}
 
@@ -172,7 +172,7 @@ class Planner {
 
 }  // namespace
 
-std::shared_ptr<const Plan> plan_serving(PlanRequest request, Effort effort) {
+std::shared_ptr<const Plan> plan_serving(PlanRequest &&request, Effort effort) {
   const auto plan = std::make_shared<ServingPlan>(std::move(request));
   const Options &options = plan->request.options;
   plan->engine = choose_engine(options.engine ? std::string_view(*options.engine) : "vllm");

@@ -36,6 +36,6 @@ class ServingPlan final : public Plan {
   void add_warnings(std::vector<std::string> &warnings) const override;
 };
 
-std::shared_ptr<const Plan> plan_serving(PlanRequest request, Effort effort);
+std::shared_ptr<const Plan> plan_serving(PlanRequest &&request, Effort effort);
 
 }  // namespace accelplan

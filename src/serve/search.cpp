@@ -60,10 +60,12 @@ class MeshSearch {
     for (int64_t multiple = 1; multiple <= most; multiple = next_multiple(multiple, most)) {
       const int64_t ranks = multiple * pinned;
       if (ranks <= least_ranks) continue;
-      if (is_settled() && !could_come_before_best(ranks)) return;
+      if (is_settled() && !could_come_before_best(ranks)) break;
       const int64_t machines = pool.machines_for(ranks);
+      if (machines > 0 && machines != machines_put_off_) try_those_put_off();
       if (machines > 0 && !(is_settled() && machines > best_order_.machines)) try_ranks(ranks, machines);
     }
+    try_those_put_off();
   }
 
   std::optional<MeshChoice> take_best() { return std::move(best_); }
@@ -107,11 +109,23 @@ class MeshSearch {
       for (int64_t pp = pins_.pp.value_or(1); pp <= pins_.pp.value_or(std::min(rest, layers)); ++pp) {
         const int64_t dp = rest / pp;
         if (rest % pp != 0 || dp != pins_.dp.value_or(dp) || !is_useful_dp(dp) || !accepts_pp(*workload_, pp)) continue;
-        try_mesh({tp, pp, dp, pins_.expert_parallel.value_or(false)}, machines);
+        offer_mesh({tp, pp, dp, pins_.expert_parallel.value_or(false)}, machines);
         if (!pins_.expert_parallel && deals_experts_evenly(*workload_, {tp, pp, dp}))
-          try_mesh({tp, pp, dp, true}, machines);
+          offer_mesh({tp, pp, dp, true}, machines);
       }
     }
+  }
+
+  // A pipeline inside a machine loses to any other mesh on as many machines, so it seldom needs a ledger if it waits.
+  void offer_mesh(const Parallel &parallel, int64_t machines) {
+    if (!order_of(*workload_, parallel, machines).pipelines_inside_machine) return try_mesh(parallel, machines);
+    put_off_.push_back(parallel);
+    machines_put_off_ = machines;
+  }
+
+  void try_those_put_off() {
+    for (const Parallel &parallel : put_off_) try_mesh(parallel, machines_put_off_);
+    put_off_.clear();
   }
 
   void try_mesh(const Parallel &parallel, int64_t machines) {
@@ -178,6 +192,8 @@ class MeshSearch {
   Pins pins_;
   std::array<Verdict, kWidestSearchedTp + 1> tp_verdicts_{};
   std::vector<RankMemory> rank_memory_;
+  std::vector<Parallel> put_off_;
+  int64_t machines_put_off_ = 0;
   MeshChoice trial_;
   std::optional<MeshChoice> best_;
   double best_score_ = 0;

@@ -22,7 +22,7 @@ PlanMaker maker_for(const Options &options) {
 
 }  // namespace
 
-std::shared_ptr<const Plan> make_plan(PlanRequest request) {
+std::shared_ptr<const Plan> make_plan(PlanRequest &&request) {
   refuse_scope(request.options, OptionScope::recommend, "to a plan; it is for recommend");
   const PlanMaker make = maker_for(request.options);
   return make(std::move(request), Effort::any_fit);

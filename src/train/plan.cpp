@@ -62,7 +62,7 @@ LayoutChoice nearest_layout(const TrainingPlan &plan, const Hardware &hardware) 
 
 }  // namespace
 
-std::shared_ptr<const Plan> plan_training(PlanRequest request, Effort effort) {
+std::shared_ptr<const Plan> plan_training(PlanRequest &&request, Effort effort) {
   const auto plan = std::make_shared<TrainingPlan>(std::move(request));
   const Model &model = *plan->request.model;
   const Options &options = plan->request.options;
@@ -71,7 +71,7 @@ std::shared_ptr<const Plan> plan_training(PlanRequest request, Effort effort) {
   const auto unsupported_on = [&](const Accelerator *card) {
     return unsupported_job(settle_job(model, plan->framework, options, card), card);
   };
-  Hardware hardware = gather_hardware(plan->request.topology, plan->request.free.get(), options,
+  Hardware hardware = gather_hardware(*plan->request.topology, plan->request.free.get(), options,
                                       [&](const Accelerator *card) { return unsupported_on(card).empty(); });
   check_request(*plan, hardware);
   if (std::string why = unsupported_on(hardware.pools.front().weakest.accelerator); !why.empty()) {

@@ -49,6 +49,6 @@ class TrainingPlan final : public Plan {
   TrainingMemory::Peak peak_;
 };
 
-std::shared_ptr<const Plan> plan_training(PlanRequest request, Effort effort);
+std::shared_ptr<const Plan> plan_training(PlanRequest &&request, Effort effort);
 
 }  // namespace accelplan
