@@ -47,7 +47,8 @@ function choiceSection(choices) {
   const sources = distinct(choices.filter((choice) => choice.usd_per_hour !== null).map((choice) =>
     `${choice.provider ?? "your own"} ${choice.price_region ?? "in an unknown region"} on ${choice.price_date ?? "an unknown date"}`));
   const note = ["Cheapest first, each at the fewest machines that fit with room.",
-    choices[0].plan.options.goal === "devices" && " Each mesh takes the fewest devices; --goal latency can be faster at the same price.", sources.length > 0 && ` Prices: ${sources.join("; ")}.`];
+    choices[0].plan.options.goal === "devices" && " Each mesh takes the fewest devices; --goal latency can be faster at the same price.",
+    sources.length > 0 && ` Prices: ${sources.join("; ")}.`];
   const {training, options} = choices[0].plan;
   const columns = [
     ["Instance", (c, index) => html("a", {href: `#${index + 1}`}, choiceName(c))],
