@@ -54,6 +54,7 @@ INPUTS = {
     **dict.fromkeys([".tp", ".cp", ".ep", ".dp", ".pp", ".pcp", ".batch", ".lanes", ".bytes_per_s"], 2),
     "dims": [2, 3],
     "memory_bytes": 1 << 30,
+    "shared_bytes": 1 << 30,
     "catalog_builder_add_accelerator.id": "Lab_X2_with_a_long_name",
     "catalog_builder_add_instance.id": "rack-b-with-a-long-name",
     "catalog_builder_add_instance.provider": "a-provider-with-a-long-name",
