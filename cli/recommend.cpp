@@ -34,7 +34,7 @@ std::vector<std::string> headings(const Json &plan) {
 // As --on takes it, where "8xL4" would be one machine.
 std::string hardware_of_choice(const Json &choice) {
   const int64_t nodes = choice["nodes"].integer();
-  const std::string name = choice["instance"].shown();
+  std::string name = choice["instance"].shown();
   if (nodes == 1) return name;
   return choice["plan"]["ranks"].items().front()["instance"] ? format("{}x{}", nodes, name)
                                                              : format("{} --nodes {}", name, nodes);

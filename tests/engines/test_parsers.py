@@ -119,7 +119,8 @@ def test_a_refused_flag_is_refused_in_every_spelling_and_no_other_is(cli, root, 
     listed = {flag for flags in table.values() for flag in flags.split()}
     starts = tuple(flag.removesuffix("*") for flag in listed if flag.endswith("*"))
     every_flag = {flag for flags in spellings for flag in flags}
-    assert {flag for flag in listed - every_flag if not flag.endswith("*")} == set()
+    rewritten = {"-O"} if engine == "vllm" else set()  # into --optimization-level, before its parser sees it
+    assert {flag for flag in listed - every_flag if not flag.endswith("*")} == rewritten
 
     save_plan(cli, "llama-3.1-8b", "--on=H100_SXM", f"--engine={engine}")
     warnings = cli.json("launch", "plan.json", "--force", "--", *sorted(every_flag))["warnings"]
