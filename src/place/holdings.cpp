@@ -56,11 +56,14 @@ std::optional<Hold> Holdings::hold_for(int64_t device, const Demand &demand) con
 std::optional<FreeDevice> Holdings::offer(int64_t device, bool shared) const {
   if (cards_[device].whole || !is_healthy(device) || !is_available(*topology_, device)) return std::nullopt;
   const int64_t slices = std::ssize(topology_->device(device).slices);
-  if (slices == 0)
-    return shared || cards_[device].holds == 0 ? std::optional(part(device, std::nullopt)) : std::nullopt;
+  const auto is_taken = [&](std::optional<int32_t> slice) {
+    const Use use = use_of(device, slice);
+    return shared ? use.whole : use.holds > 0;
+  };
+  if (slices == 0) return is_taken(std::nullopt) ? std::nullopt : std::optional(part(device, std::nullopt));
   std::optional<FreeDevice> emptiest;
   for (int32_t slice = 0; slice < slices; ++slice) {
-    if (const Use use = use_of(device, slice); shared ? use.whole : use.holds > 0) continue;
+    if (is_taken(slice)) continue;
     if (const FreeDevice free = part(device, slice); !emptiest || free.room() > emptiest->room()) emptiest = free;
   }
   return emptiest;

@@ -25,11 +25,14 @@ struct MeshOrder {
   auto operator<=>(const MeshOrder &) const = default;
 };
 
+bool has_pipeline_inside_machine(const Parallel &parallel, int64_t machines) {
+  return parallel.pp > 1 && parallel.ranks() / machines > parallel.tp;
+}
+
 MeshOrder order_of(const Workload &workload, const Parallel &parallel, int64_t machines) {
-  const int64_t each = parallel.ranks() / machines;
   const bool shares_experts = workload.has_experts() && expert_ranks(workload.engine(), parallel) > parallel.tp;
   return {.machines = machines,
-          .pipelines_inside_machine = parallel.pp > 1 && each > parallel.tp,
+          .pipelines_inside_machine = has_pipeline_inside_machine(parallel, machines),
           .ranks = parallel.ranks(),
           .layers_cross_machines = tp_crosses_machines(parallel, machines) || (shares_experts && machines > 1),
           .pp = parallel.pp,
@@ -118,7 +121,7 @@ class MeshSearch {
 
   // A pipeline inside a machine loses to any other mesh on as many machines, so it seldom needs a ledger if it waits.
   void offer_mesh(const Parallel &parallel, int64_t machines) {
-    if (!order_of(*workload_, parallel, machines).pipelines_inside_machine) return try_mesh(parallel, machines);
+    if (!has_pipeline_inside_machine(parallel, machines)) return try_mesh(parallel, machines);
     put_off_.push_back(parallel);
     machines_put_off_ = machines;
   }
