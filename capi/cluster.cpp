@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "call.hpp"
+#include "catalog.hpp"
 #include "place.hpp"
 #include "topology.hpp"
 
@@ -27,6 +28,14 @@ accelplan_status accelplan_cluster_create(const accelplan_topology *topology, ac
   return guarded(out_error, [&] {
     auto &result = output(out_cluster, "out_cluster");
     result = new accelplan_cluster{std::make_unique<Cluster>(required(topology, "topology").value)};
+  });
+}
+
+accelplan_status accelplan_cluster_from_catalog(const accelplan_catalog *catalog, accelplan_cluster **out_cluster,
+                                                accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_cluster, "out_cluster");
+    result = new accelplan_cluster{std::make_unique<Cluster>(build_topology(catalog_or_built_in(catalog), {}))};
   });
 }
 
@@ -85,7 +94,7 @@ accelplan_status accelplan_cluster_place(const accelplan_cluster *cluster, int64
     outputs.clear();
     const Cluster &state = *required(cluster, "cluster").value;
     const PlaceRequest request = place_request(count, per_machine, memory_bytes, required_ids, required_count);
-    outputs.fill(std::clamp<int64_t>(count, 0, state.topology()->device_count()),
+    outputs.fill(std::clamp<int64_t>(count, 0, state.device_count()),
                  [&](std::span<int64_t> ring) { return state.place(request, shared != 0, ring); });
   });
 }
@@ -155,5 +164,57 @@ accelplan_status accelplan_cluster_available_bytes(const accelplan_cluster *clus
   return guarded(out_error, [&] {
     int64_t &bytes = output(out_bytes, "out_bytes");
     bytes = or_unknown(required(cluster, "cluster").value->free_bytes(device));
+  });
+}
+
+accelplan_status accelplan_cluster_update_machines(accelplan_cluster *cluster, const accelplan_topology *topology,
+                                                   const char *machine, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(cluster, "cluster").value->update_machines(required(topology, "topology").value, optional_text(machine));
+  });
+}
+
+accelplan_status accelplan_cluster_remove_machine(accelplan_cluster *cluster, const char *machine,
+                                                  accelplan_bool *out_removed, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &removed = output(out_removed, "out_removed");
+    removed = required(cluster, "cluster").value->remove_machine(required_text(machine, "machine")) ? 1 : 0;
+  });
+}
+
+accelplan_status accelplan_cluster_set_cordoned(accelplan_cluster *cluster, const char *machine,
+                                                accelplan_bool cordoned, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    required(cluster, "cluster").value->set_cordoned(required_text(machine, "machine"), cordoned != 0);
+  });
+}
+
+accelplan_status accelplan_cluster_topology(const accelplan_cluster *cluster, accelplan_topology **out_topology,
+                                            accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_topology, "out_topology");
+    result = topology_handle(required(cluster, "cluster").value->topology());
+  });
+}
+
+accelplan_status accelplan_cluster_machine_topology(const accelplan_cluster *cluster, const char *machine,
+                                                    accelplan_bool shared, accelplan_topology **out_topology,
+                                                    accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_topology, "out_topology");
+    result = topology_handle(
+        required(cluster, "cluster").value->machine_topology(required_text(machine, "machine"), shared != 0));
+  });
+}
+
+accelplan_status accelplan_cluster_machine_kinds(const accelplan_cluster *cluster, const char *const *machines,
+                                                 int64_t machine_count, int64_t *out_kinds, int64_t capacity,
+                                                 int64_t *out_count, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    output(out_count, "out_count");
+    const auto given = input_array(machines, machine_count, "machines");
+    std::vector<std::string_view> names(given.size());
+    std::ranges::transform(given, names.begin(), [](const char *name) { return required_text(name, "a machine"); });
+    output_array(required(cluster, "cluster").value->machine_kinds(names), out_kinds, capacity, out_count);
   });
 }

@@ -27,8 +27,8 @@ accelplan_status accelplan_plan_from_cluster(const accelplan_model *model, const
                                              accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &result = output(out_plan, "out_plan");
-    result = new accelplan_plan{make_plan(request_on_cluster(
-        required(model, "model").model, *required(cluster, "cluster").value, options_or_defaults(options)))};
+    result = new accelplan_plan{plan_on_cluster(required(model, "model").model, *required(cluster, "cluster").value,
+                                                options_or_defaults(options))};
   });
 }
 
@@ -118,5 +118,18 @@ accelplan_status accelplan_cluster_claim_plan(accelplan_cluster *cluster, const 
     auto &claimed = output(out_claimed, "out_claimed");
     claimed =
         claim_plan(*required(cluster, "cluster").value, required_text(name, "name"), required(plan, "plan").value);
+  });
+}
+
+accelplan_status accelplan_cluster_plan_and_claim(accelplan_cluster *cluster, const char *name,
+                                                  const accelplan_model *model, const accelplan_options *options,
+                                                  accelplan_plan **out_plan, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_plan, "out_plan");
+    // Nothing may fail once the claim is made.
+    auto handle = std::make_unique<accelplan_plan>();
+    handle->value = plan_and_claim(required(model, "model").model, *required(cluster, "cluster").value,
+                                   required_text(name, "name"), options_or_defaults(options));
+    result = handle.release();
   });
 }

@@ -1,6 +1,8 @@
 /**
  * @file
- * Clusters: what changes about a topology, which is its named claims and each device's health.
+ * Clusters: machines that come and go, named claims on their devices, and each device's health.
+ *
+ * A device keeps its id while its machine stays, with as many devices. A later machine may get a removed one's ids.
  *
  * Threads may share a cluster, and each call on it is atomic. "Not enough is free" is an answer, not an error.
  */
@@ -14,7 +16,7 @@
 extern "C" {
 #endif
 
-/** The claims on a topology. It locks itself. @synchronized */
+/** Machines, and the claims on them. It locks itself. @synchronized */
 typedef struct accelplan_cluster accelplan_cluster;
 
 /**
@@ -24,6 +26,16 @@ typedef struct accelplan_cluster accelplan_cluster;
  */
 ACCELPLAN_API accelplan_status accelplan_cluster_create(const accelplan_topology *topology,
                                                         accelplan_cluster **out_cluster, accelplan_error **out_error);
+
+/**
+ * Creates a cluster with no machines yet, for those that are read with this catalog.
+ *
+ * @param[out] out_cluster Yours; release with accelplan_cluster_free().
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_from_catalog(const accelplan_catalog *catalog,
+                                                              accelplan_cluster **out_cluster,
+                                                              accelplan_error **out_error);
 
 /**
  * Restores what accelplan_cluster_to_json() gave, onto a topology that may have changed since. A device is found by
@@ -134,6 +146,73 @@ ACCELPLAN_API accelplan_status accelplan_cluster_available_devices(const accelpl
  */
 ACCELPLAN_API accelplan_status accelplan_cluster_available_bytes(const accelplan_cluster *cluster, int64_t device,
                                                                  int64_t *out_bytes, accelplan_error **out_error);
+
+/**
+ * Adds each machine of a topology, or replaces the one that has its name. Claims, health and cordons are kept, and the
+ * time does not grow with the cluster. A listed pod or ResourceClaim that has a claim's name counts once, as that
+ * claim.
+ *
+ * @param[in] topology Read with the cluster's catalog.
+ * @param[in] machine @optional A name to give the topology's only machine.
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_update_machines(accelplan_cluster *cluster,
+                                                                 const accelplan_topology *topology,
+                                                                 const char *machine, accelplan_error **out_error);
+
+/**
+ * Takes a machine away. Its claims stay, marked "absent", and hold their devices again if those come back.
+ *
+ * @param[out] out_removed False when there is no such machine, so that removing twice is harmless.
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_remove_machine(accelplan_cluster *cluster, const char *machine,
+                                                                accelplan_bool *out_removed,
+                                                                accelplan_error **out_error);
+
+/**
+ * A cordoned machine keeps its claims, and gets no more, whatever later updates say. Fails with reason
+ * "no_such_machine".
+ *
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_set_cordoned(accelplan_cluster *cluster, const char *machine,
+                                                              accelplan_bool cordoned, accelplan_error **out_error);
+
+/**
+ * The machines as they were last described, with the cluster's device ids and without its claims. Where one was
+ * removed, a machine that takes no work keeps the place.
+ *
+ * @param[out] out_topology Yours; release with accelplan_topology_free().
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_topology(const accelplan_cluster *cluster,
+                                                          accelplan_topology **out_topology,
+                                                          accelplan_error **out_error);
+
+/**
+ * One machine as it is now, to plan or check on: what is claimed shows as allocated. Fails with reason
+ * "no_such_machine".
+ *
+ * @param[in] shared Whether a device that others hold bytes on shows as free, with those bytes in use.
+ * @param[out] out_topology Yours; release with accelplan_topology_free().
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_machine_topology(const accelplan_cluster *cluster, const char *machine,
+                                                                  accelplan_bool shared,
+                                                                  accelplan_topology **out_topology,
+                                                                  accelplan_error **out_error);
+
+/**
+ * For each machine named, a number that it shares with those that have the same hardware and the same free memory, or
+ * -1 when there is no such machine. To filter many machines for one job, judge one of each kind.
+ *
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_machine_kinds(const accelplan_cluster *cluster,
+                                                               const char *const *machines, int64_t machine_count,
+                                                               int64_t *out_kinds, int64_t capacity, int64_t *out_count,
+                                                               accelplan_error **out_error);
 
 #ifdef __cplusplus
 }

@@ -56,7 +56,7 @@ ACCELPLAN_API accelplan_status accelplan_plan_create(const accelplan_model *mode
                                                      accelplan_error **out_error);
 
 /**
- * Plans a model on what a cluster has free now. It claims nothing: see accelplan_cluster_claim_plan().
+ * Plans a model on what a cluster has free now. It claims nothing: see accelplan_cluster_plan_and_claim().
  *
  * A device that another claim holds bytes on is used only with the option "shared".
  *
@@ -148,16 +148,30 @@ ACCELPLAN_API accelplan_status accelplan_plan_to_json(const accelplan_plan *plan
 ACCELPLAN_API void accelplan_plan_free(accelplan_plan *plan);
 
 /**
- * Claims a plan's devices under a name, all or none. The plan must fit, and be of this cluster or of its topology.
+ * Claims a plan's devices under a name, all or none. The plan must fit, and be of machines that the cluster has.
  *
  * It takes them whole. A plan with the option "shared" takes only its own bytes; set "utilization" to keep them small.
  *
- * @param[out] out_claimed False when another claim took from its devices since it was made; then plan on the cluster
- * again.
+ * @param[out] out_claimed False when its devices have been taken or changed since it was made; then plan again.
  */
 ACCELPLAN_API accelplan_status accelplan_cluster_claim_plan(accelplan_cluster *cluster, const char *name,
                                                             const accelplan_plan *plan, accelplan_bool *out_claimed,
                                                             accelplan_error **out_error);
+
+/**
+ * Plans a model on what a cluster has free and, if it fits, claims its devices, with no other change between. Other
+ * calls on the cluster wait meanwhile. Fails with reason "duplicate_claim".
+ *
+ * For a pod, which cannot span machines, set the option "max-machines" to 1.
+ *
+ * @param[in] options @optional NULL for the defaults.
+ * @param[out] out_plan Yours; release with accelplan_plan_free(). If it does not fit, nothing was claimed.
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_cluster_plan_and_claim(accelplan_cluster *cluster, const char *name,
+                                                                const accelplan_model *model,
+                                                                const accelplan_options *options,
+                                                                accelplan_plan **out_plan, accelplan_error **out_error);
 
 #ifdef __cplusplus
 }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <numeric>
 
 #include "base/checked.hpp"
 #include "base/limits.hpp"
+#include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "place/mesh_placement.hpp"
@@ -30,12 +32,33 @@ int64_t apply_nodes(std::shared_ptr<const Topology> &topology, const std::string
   return 1;
 }
 
+void keep_named_machines(const Topology &topology, std::string_view list, std::vector<FreeDevice> &free) {
+  std::map<std::string_view, bool> is_found;
+  for (const std::string_view name : split(list, ',')) is_found[trim(name)] = false;
+  std::vector<std::string_view> names;
+  for (const Machine &machine : topology.machines()) {
+    names.emplace_back(machine.name);
+    if (const auto named = is_found.find(machine.name); named != is_found.end()) named->second = true;
+  }
+  for (const auto &[name, found] : is_found) {
+    if (!found && list == "all") return;
+    if (!found)
+      fail(Status::not_found, "no_such_machine", "no machine is named {}{}", quote(name), did_you_mean(name, names));
+  }
+  std::erase_if(free,
+                [&](const FreeDevice &device) { return !is_found.contains(names[topology.machine_of(device.id)]); });
+}
+
 std::vector<FreeDevice> selected_free_devices(const Topology &topology, const std::vector<FreeDevice> *given,
                                               const Options &options, std::vector<std::string> &warnings) {
   std::vector<FreeDevice> free = given != nullptr ? *given : free_devices(topology);
+  if (options.machines) keep_named_machines(topology, *options.machines, free);
   if (options.devices || !options.env.empty()) {
-    Selection selection =
-        remaining_devices(topology, options.devices, options.env, [&](int64_t id) { return load_among(free, id); });
+    // A count takes whole cards before those in MIG mode.
+    const auto load = [&](int64_t id) {
+      return std::max<int64_t>(load_among(free, id), topology.device(id).slices.empty() ? 0 : 1);
+    };
+    Selection selection = remaining_devices(topology, options.devices, options.env, load);
     std::ranges::sort(selection.physical);
     std::erase_if(free,
                   [&](const FreeDevice &device) { return !std::ranges::binary_search(selection.physical, device.id); });
@@ -74,6 +97,13 @@ bool leaves_no_card_out(const DevicePools &pools, const std::function<bool(const
 
 }  // namespace
 
+std::vector<int64_t> selected_devices(const Topology &topology, const Options &options) {
+  std::vector<std::string> warnings;
+  std::vector<int64_t> ids;
+  for (const FreeDevice &device : selected_free_devices(topology, nullptr, options, warnings)) ids.push_back(device.id);
+  return ids;
+}
+
 Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *free, const Options &options,
                          const std::function<bool(const Accelerator *)> &can_run) {
   // It owns nothing, so that threads that plan on one topology do not fight over its count of owners.
@@ -86,7 +116,8 @@ Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *f
   const int64_t copies = options.nodes ? apply_nodes(topology, *options.nodes) : 1;
 
   Hardware hardware;
-  const bool is_narrowed = free != nullptr || options.devices || !options.env.empty() || options.device_memory;
+  const bool is_narrowed =
+      free != nullptr || options.devices || options.machines || !options.env.empty() || options.device_memory;
   const DevicePools *pools = is_narrowed ? nullptr : &topology->pools().get(*topology);
   if (pools == nullptr || !leaves_no_card_out(*pools, can_run)) {
     std::vector<FreeDevice> available = selected_free_devices(*topology, free, options, hardware.warnings);
@@ -101,7 +132,9 @@ Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *f
 
   hardware.pools.assign(pools->all().begin(), pools->all().end());
   for (DevicePool &pool : hardware.pools) {
-    pool.copies = pool.slice || hardware.none_free ? 1 : copies;
+    const int64_t most = options.max_machines.value_or(INT64_MAX);
+    pool.copies = pool.slice || hardware.none_free ? 1 : std::min(copies, most);
+    pool.machine_ranks = pool.machine_ranks.first(static_cast<size_t>(std::min(pool.machine_count, most)));
     if (options.host_memory) pool.host_memory_bytes = options.host_memory;
     pool.machine_stride = topology->device_count();
   }
@@ -121,10 +154,11 @@ RankPlacement place_ranks(const Hardware &hardware, const DevicePool &pool, std:
     }
     candidates = repeated_ids;
   }
+  const int64_t most_machines = std::ssize(pool.machine_ranks) * pool.copies;
   const auto place = [&](std::span<const int64_t> sizes) {
     return sample_period && pool.machines_are_alike && machines > 1
-               ? sample_mesh(*placement.topology, candidates, std::ssize(pool.machine_ranks), sizes, *sample_period)
-               : place_mesh(*placement.topology, candidates, sizes);
+               ? sample_mesh(*placement.topology, candidates, pool.machine_count, sizes, *sample_period, most_machines)
+               : place_mesh(*placement.topology, candidates, sizes, most_machines);
   };
   if (pool.workers == 1) {
     placement.devices = place(axes);

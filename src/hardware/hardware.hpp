@@ -23,6 +23,9 @@ struct Hardware {
   std::vector<std::string> warnings;
 };
 
+// The free devices that the options "machines", "devices" and "env" leave, by ascending id.
+std::vector<int64_t> selected_devices(const Topology &topology, const Options &options);
+
 // Applies the options of scope "hardware". `free` replaces the topology's own account of what is free. Cards that fail
 // `can_run` are left out, unless there is no other kind. The result, and what is placed on it, borrow `given`.
 Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *free, const Options &options,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "hardware/calibration.hpp"
@@ -139,6 +140,7 @@ void DevicePools::add_pool(const Topology &topology, std::span<const Member> dev
   pool.network_bytes_per_s = network_rate(instances_holding(topology, lists.ids));
   pool.ids = lists.ids;
   pool.machine_ranks = lists.machine_ranks;
+  pool.machine_count = std::ssize(lists.machine_ranks);
   pool.memory = lists.memory;
   pools_.push_back(pool);
 }
@@ -160,7 +162,10 @@ void DevicePools::add_nested_pools(const Topology &topology, std::vector<Member>
   }
 }
 
-int64_t DevicePool::rank_count() const { return std::ssize(ids) * workers * copies; }
+int64_t DevicePool::rank_count() const {
+  const bool has_all = std::ssize(machine_ranks) == machine_count;
+  return (has_all ? std::ssize(ids) * workers : std::reduce(machine_ranks.begin(), machine_ranks.end())) * copies;
+}
 
 int64_t DevicePool::machines_for(int64_t ranks) const {
   const int64_t most = std::min(ranks, std::ssize(machine_ranks) * copies);

@@ -47,6 +47,7 @@ struct DevicePool {
   std::span<const RankMemory> memory;  // for each id; empty when all are like `weakest`
   RankMemory weakest, strongest;
   std::span<const int64_t> machine_ranks;  // how many ranks each machine can hold, most first
+  int64_t machine_count = 0;               // that `ids` lie in; `machine_ranks` lists only as many as may be used
   int64_t copies = 1;                      // of its one machine that may be added, under --nodes auto
   int64_t machine_stride = 1;              // between the ids of those copies
   int64_t workers = 1;                     // ranks on each device

@@ -6,13 +6,6 @@
 
 namespace accelplan {
 
-bool is_available(const Topology &topology, int64_t device) {
-  const int64_t index = topology.machine_of(device);
-  const Machine &machine = topology.machines()[index];
-  return machine.schedulable &&
-         (machine.allocated.empty() || !machine.allocated[device - topology.first_device(index)]);
-}
-
 FreeDevice free_slice(const Topology &topology, int64_t device, int32_t slice) {
   return {device, slice, topology.device(device).slices[slice].usable_bytes,
           topology.slice_used_bytes(device, slice).value_or(0)};

@@ -20,9 +20,6 @@ struct FreeDevice {
   int64_t room() const { return total_bytes ? *total_bytes - used_bytes : -1; }
 };
 
-// False when the scheduler has given the device away, or its machine is cordoned or drained.
-bool is_available(const Topology &topology, int64_t device);
-
 // One slice of a card in MIG mode, with what is in use on it.
 FreeDevice free_slice(const Topology &topology, int64_t device, int32_t slice);
 

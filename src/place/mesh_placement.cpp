@@ -136,10 +136,10 @@ std::vector<int64_t> spread_best(const Topology &topology, int64_t host_count, i
 }
 
 std::vector<int64_t> place_mesh_on_hosts(const Topology &topology, std::vector<Host> hosts,
-                                         std::span<const int64_t> axes, int64_t total) {
+                                         std::span<const int64_t> axes, int64_t total, int64_t most_machines) {
   int64_t most = 0;
   for (const Host &host : hosts) most = std::max(most, std::ssize(host.candidates));
-  return spread_best(topology, std::ssize(hosts), most, axes, total,
+  return spread_best(topology, std::min<int64_t>(std::ssize(hosts), most_machines), most, axes, total,
                      [&](int64_t per_machine) { return spread_mesh(topology, hosts, axes, total, per_machine); });
 }
 
@@ -152,10 +152,10 @@ int64_t ranks_of_axes(std::span<const int64_t> axes) {
 }  // namespace
 
 std::vector<int64_t> sample_mesh(const Topology &topology, std::span<const int64_t> candidates, int64_t machines,
-                                 std::span<const int64_t> axes, int64_t period) {
+                                 std::span<const int64_t> axes, int64_t period, int64_t most_machines) {
   const int64_t total = ranks_of_axes(axes), each = std::ssize(candidates) / machines;
   const Host first{topology.machine_of(candidates.front()), candidates.first(each)};
-  return spread_best(topology, machines, each, axes, total, [&](int64_t per_machine) {
+  return spread_best(topology, std::min(machines, most_machines), each, axes, total, [&](int64_t per_machine) {
     std::vector<int64_t> ranks(per_machine);
     if (!arrange_on(topology, first, axes, ranks)) return std::vector<int64_t>();
     ranks.resize(std::min(total, 2 * std::lcm(per_machine, period)));
@@ -169,14 +169,15 @@ std::vector<int64_t> sample_mesh(const Topology &topology, std::span<const int64
 }
 
 std::vector<int64_t> place_mesh(const Topology &topology, std::span<const int64_t> candidates,
-                                std::span<const int64_t> axes) {
+                                std::span<const int64_t> axes, int64_t most_machines) {
   const int64_t total = ranks_of_axes(axes);
   if (total < 1 || total > std::ssize(candidates)) return {};
   const int64_t machine = topology.machine_of(candidates.front());
   if (candidates.back() >= topology.first_device(machine + 1)) {
-    if (total == topology.device_count() && topology.layouts().size() == 1)
+    if (total == topology.device_count() && topology.layouts().size() == 1 &&
+        std::ssize(topology.machines()) <= most_machines)
       return cover_topology(topology, candidates, axes);
-    return place_mesh_on_hosts(topology, hosts_of(topology, candidates), axes, total);
+    return place_mesh_on_hosts(topology, hosts_of(topology, candidates), axes, total, most_machines);
   }
   std::vector<int64_t> ranks(candidates.begin(), candidates.begin() + total);
   const LinkTables &tables = LinkTables::of(topology.layout_of(machine));

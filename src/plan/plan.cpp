@@ -65,7 +65,12 @@ Hardware begin_plan(Plan &plan, const std::function<std::string(const Accelerato
 
 Reason lack_of_devices(const DevicePool &pool, int64_t ranks) {
   if (ranks > pool.rank_count()) {
-    return {"devices", format("the mesh needs {} devices, and only {} can be used together", ranks, pool.rank_count())};
+    const int64_t machines = std::ssize(pool.machine_ranks);
+    const std::string where = machines == pool.machine_count ? ""
+                              : machines == 1                ? " on one machine"
+                                                             : format(" on {} machines", machines);
+    return {"devices",
+            format("the mesh needs {} devices, and only {} can be used together{}", ranks, pool.rank_count(), where)};
   }
   return {"devices",
           format("{} ranks cannot be placed on the free devices with the same number on each machine", ranks)};

@@ -109,9 +109,10 @@ void join_groups(Plan &decode, Plan prefill, bool crosses_machines) {
 std::optional<Plan> plan_disaggregated(PlanRequest request, Effort effort) {
   if (!request.options.rate)
     fail(Status::invalid_argument, "bad_option", "disaggregate needs a rate to size its groups for");
-  if (request.free || request.options.devices || request.options.role) {
+  if (request.free || request.options.devices || request.options.max_machines || request.options.role) {
     fail(Status::invalid_argument, "inapplicable_option",
-         "disaggregate takes neither a cluster, devices nor a role; plan each group with role prefill and role decode "
+         "disaggregate takes neither a cluster, devices, max-machines nor a role; plan each group with role prefill "
+         "and role decode "
          "instead");
   }
   const PlanRequest whole = with_whole_hardware(request);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/units.hpp"
 #include "planner/recommend.hpp"
@@ -112,10 +113,17 @@ bool RemedyFinder::keep_the_workload() {
     return offer(trial, is_too_long_ ? format("Use the model's own context of {}", format_count(context_))
                                      : format("Use {}", details_of(trial->plan).layout_words));
   }
-  if (options_.devices) {
-    set_flag(base_.hardware, "devices", "all");
-    offer(attempt(base_), "Use more of the devices");
-    base_.hardware.clear();
+  for (const std::string_view limit : {"devices", "machines"}) {
+    Remedy wider = base_;
+    set_flag(wider.hardware, limit, "all");
+    if (option_text(options_, limit)) offer(attempt(wider), format("Use more of the {}", limit));
+  }
+  if (options_.max_machines) {
+    const auto trial = attempt(base_, [](Options &options) { options.max_machines.reset(); });
+    const size_t machines = trial ? trial->plan.machines().size() : 0;
+    Remedy wider = base_;
+    set_flag(wider.hardware, "max-machines", format("{}", machines));
+    if (std::cmp_greater(machines, *options_.max_machines)) offer(attempt(wider), format("Span {} machines", machines));
   }
   return false;
 }
@@ -125,6 +133,7 @@ Remedy RemedyFinder::on(std::string hardware, int64_t nodes) const {
   if (!hardware.empty()) set_flag(remedy.hardware, "on", std::move(hardware));
   if (nodes > 1 || options_.nodes) set_flag(remedy.hardware, "nodes", format("{}", nodes));
   if (options_.devices) set_flag(remedy.hardware, "devices", "all");
+  if (options_.machines) set_flag(remedy.hardware, "machines", "all");
   return remedy;
 }
 
@@ -183,7 +192,7 @@ void RemedyFinder::rent(const Instance *current) {
   if (plan_.request.model->is_only_a_size() || options_.device_memory) return;
   Options options = with_remedy(plan_.request, base_).options;
   clear_pins(options);
-  options.nodes = options.devices = std::nullopt;
+  options.nodes = options.devices = options.machines = std::nullopt;
   options.tokens.reset();
   options.shared.reset();
   options.env.clear();

@@ -145,9 +145,11 @@ Selection narrow(const Topology &topology, std::optional<std::string_view> text,
                  setting_value(settings, kTorchelasticRun).has_value(), load);
   } else {
     int64_t first = 0;
+    const auto is_free = [&](int64_t device) { return !load || device < 0 || load(device) < INT64_MAX; };
     for (const auto &[machine, end] : pool.machines) {
       try {
-        take_devices(selection, spec, pool, first, end, false, load);
+        if (first == end || std::any_of(pool.devices.begin() + first, pool.devices.begin() + end, is_free))
+          take_devices(selection, spec, pool, first, end, false, load);
       } catch (const Error &error) {
         fail(error.status(), error.reason(), "{} (the devices are chosen on each machine, here {})", error.detail(),
              quote(topology.machines()[static_cast<size_t>(machine)].name));

@@ -27,7 +27,8 @@ struct Selection {
 Selection select_devices(const Topology &topology, std::optional<std::string_view> spec,
                          std::span<const std::string> settings);
 
-// How busy a device is, in any unit. A count takes the least busy, and of equals the first.
+// How busy a device is, in any unit. A count takes the least busy, and of equals the first. A machine whose every
+// device has the greatest load is passed over.
 using DeviceLoad = std::function<int64_t(int64_t device)>;
 
 // As select_devices(), for work that needs the cards themselves: `physical` never holds -1, and `env` is not made.

@@ -63,14 +63,15 @@ class LinkTables;
 class Layout {
  public:
   // `links` are sorted by their ends, and name no pair twice.
-  Layout(std::vector<Device> devices, std::vector<DeviceLink> links, std::vector<Nic> nics)
-      : devices_(std::move(devices)), links_(std::move(links)), nics_(std::move(nics)) {}
+  Layout(std::vector<Device> devices, std::vector<DeviceLink> links, std::vector<Nic> nics);
 
   std::span<const Device> devices() const { return devices_; }
   std::span<const DeviceLink> links() const { return links_; }
   std::span<const Nic> nics() const { return nics_; }
   // Between two different devices, in either order. Of type `unknown` when no source records it.
   const Link &link(int64_t a, int64_t b) const;
+  // The same for layouts that are alike, also when they are of different topologies.
+  uint64_t fingerprint() const { return fingerprint_; }
 
   // Filled by place/link_tables.hpp.
   const BuiltOnce<LinkTables> &tables() const { return tables_; }
@@ -79,6 +80,7 @@ class Layout {
   std::vector<Device> devices_;
   std::vector<DeviceLink> links_;
   std::vector<Nic> nics_;
+  uint64_t fingerprint_;
   BuiltOnce<LinkTables> tables_;
 };
 

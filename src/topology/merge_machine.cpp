@@ -140,6 +140,8 @@ void merge_device(DeviceView &ours, DeviceView theirs) {
     ours.usable_is_estimate = theirs.usable_is_estimate;
   }
   if (ours.memory_bytes && ours.usable_bytes > ours.memory_bytes) ours.usable_bytes.reset();
+  if (theirs.allocated && (!ours.allocated || (ours.tenancy.is_guess && !theirs.tenancy.is_guess)))
+    ours.tenancy = std::move(theirs.tenancy);
   ours.allocated |= theirs.allocated;
   ours.mig_enabled |= theirs.mig_enabled;
   merge_slices(ours.slices, std::move(theirs.slices));

@@ -42,6 +42,7 @@ sources = files(
   'read/slurm_topology.cpp',
   'read/status_table.cpp',
   'read/table.cpp',
+  'read/tenants.cpp',
   'read/topo_matrix.cpp',
   'read/xml.cpp',
   'read/xpu_smi.cpp',

@@ -116,6 +116,15 @@ void read_saved_state(Node node, std::vector<DeviceView> &devices) {
   each_device("uuids", [](DeviceView &device, Node uuid) { device.uuid = uuid.text_or(""); });
   each_device("used_bytes", [](DeviceView &device, Node used) { device.used_bytes = saved_size(used, 0); });
   each_device("allocated", [](DeviceView &device, Node allocated) { device.allocated = allocated.boolean_or(false); });
+  each_device("tenancies", [](DeviceView &device, Node tenancy) {
+    tenancy.object().allow_keys({"tenants", "is_guess"});
+    if (!device.allocated) return;
+    device.tenancy.is_guess = tenancy["is_guess"].boolean_or(false);
+    for (const Node names : tenancy["tenants"].list()) {
+      Tenant &tenant = device.tenancy.tenants.emplace_back();
+      for (const Node name : names.list()) tenant.names.emplace_back(name.text());
+    }
+  });
   const auto each_slice = [&](std::string_view key, const auto &read) {
     each_device(key, [&](DeviceView &device, Node list) {
       if (list.list().size() > std::ssize(device.slices)) list.fail_expected("no longer than the device's slices");
@@ -165,7 +174,7 @@ View read_saved_topology(const Catalog &catalog, std::string_view bytes, std::st
   std::vector<std::optional<int64_t>> first_users(layouts.size());
   for (const Node node : machines) {
     node.allow_keys({"name", "layout", "path", "instance", "schedulable", "partitions", "indices", "uuids",
-                     "used_bytes", "allocated", "slice_uuids", "slice_used_bytes", "host_memory_bytes"});
+                     "used_bytes", "allocated", "tenancies", "slice_uuids", "slice_used_bytes", "host_memory_bytes"});
     const int64_t layout = layout_index(node);
     MachineView &machine = view.machines.emplace_back();
     machine.name = node["name"].text_or("");

@@ -41,6 +41,13 @@ void write_saved_layout(JsonWriter &json, const Layout &layout) {
   });
 }
 
+void write_tenancy(JsonWriter &json, const Tenancy &tenancy) {
+  json.object([&] {
+    json.key("tenants").array(tenancy.tenants, [&](const Tenant &tenant) { json.value(tenant.names); });
+    json.field("is_guess", tenancy.is_guess);
+  });
+}
+
 void write_saved_machine(JsonWriter &json, const Machine &machine, size_t devices) {
   const auto each_device = [&](std::string_view key, const auto &facts, const auto &write) {
     using Fact = typename std::decay_t<decltype(facts)>::value_type;
@@ -62,6 +69,9 @@ void write_saved_machine(JsonWriter &json, const Machine &machine, size_t device
     each_device("uuids", machine.uuids, write_uuid);
     each_device("used_bytes", machine.used_bytes, write_bytes);
     each_device("allocated", machine.allocated, [&](bool allocated) { json.value(allocated); });
+    if (!machine.tenancies.empty()) {
+      each_device("tenancies", machine.tenancies, [&](const Tenancy &tenancy) { write_tenancy(json, tenancy); });
+    }
     if (!machine.slice_used_bytes.empty()) {
       each_device("slice_used_bytes", machine.slice_used_bytes,
                   [&](const auto &used) { json.array(used, write_bytes); });

@@ -92,9 +92,9 @@ const Device &Topology::device(int64_t id) const {
   return layout_of(machine).devices()[id - first_devices_[machine]];
 }
 
-void Topology::fail_no_device(int64_t id) const {
-  if (device_count() == 0) fail(Status::not_found, "no_such_device", "there is no device {}: there are none", id);
-  fail(Status::not_found, "no_such_device", "there is no device {}: ids run from 0 to {}", id, device_count() - 1);
+void fail_no_device(int64_t id, int64_t device_count) {
+  if (device_count == 0) fail(Status::not_found, "no_such_device", "there is no device {}: there are none", id);
+  fail(Status::not_found, "no_such_device", "there is no device {}: ids run from 0 to {}", id, device_count - 1);
 }
 
 int64_t Topology::driver_index(int64_t device) const {
@@ -164,6 +164,7 @@ std::shared_ptr<const Topology> Topology::repeated(int64_t count) const {
     Machine copy = std::move(machines.front());
     copy.uuids.clear();
     copy.slice_uuids.clear();
+    copy.tenancies.clear();
     machines.assign(count, copy);
     for (int64_t index = 0; index < count; ++index) machines[index].name = default_machine_name(index);
   }

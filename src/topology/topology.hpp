@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,6 +15,20 @@
 
 namespace accelplan {
 
+// A pod or a ResourceClaim.
+struct Tenant {
+  std::vector<std::string> names;  // that a cluster's claim for it may have
+  bool goes_by(std::string_view name) const { return std::find(names.begin(), names.end(), name) != names.end(); }
+  bool operator==(const Tenant &) const = default;
+};
+
+// Who has a device that is allocated, as far as the scheduler says.
+struct Tenancy {
+  std::vector<Tenant> tenants;
+  bool is_guess = false;  // the scheduler counts devices, so they may really have another of the machine's
+  bool operator==(const Tenancy &) const = default;
+};
+
 struct Machine {
   std::string name;
   int32_t layout = 0;
@@ -27,6 +42,7 @@ struct Machine {
   std::vector<std::string> uuids;
   std::vector<std::optional<int64_t>> used_bytes;
   std::vector<bool> allocated;  // given to another job by the scheduler
+  std::vector<Tenancy> tenancies;
   std::vector<std::vector<std::string>> slice_uuids;
   std::vector<std::vector<std::optional<int64_t>>> slice_used_bytes;
 
@@ -40,6 +56,11 @@ struct DevicePart {
   int64_t device = 0;
   std::optional<int32_t> slice;
 };
+
+[[noreturn]] void fail_no_device(int64_t id, int64_t device_count);
+inline void check_device_id(int64_t id, int64_t device_count) {
+  if (id < 0 || id >= device_count) fail_no_device(id, device_count);
+}
 
 class DevicePools;
 class Mesh;
@@ -68,9 +89,7 @@ class Topology {
   int64_t machine_of(int64_t device) const { return machines_.size() == 1 ? 0 : search_machine(device); }
   const Device &device(int64_t id) const;
   // Throws unless `id` is a device's.
-  void check_device(int64_t id) const {
-    if (id < 0 || id >= device_count()) fail_no_device(id);
-  }
+  void check_device(int64_t id) const { check_device_id(id, device_count()); }
 
   // The driver's number for it in its machine. Where that is unknown, its position there.
   int64_t driver_index(int64_t device) const;
@@ -110,7 +129,6 @@ class Topology {
   };
 
   int64_t search_machine(int64_t device) const;
-  [[noreturn]] void fail_no_device(int64_t id) const;
   void index_uuids();
   void index_meshes();
 

@@ -87,39 +87,16 @@ std::vector<DeviceLink> complete_links(std::span<const LinkView> views, std::spa
   return links;
 }
 
-size_t layout_hash(std::span<const Device> devices, std::span<const DeviceLink> links, std::span<const Nic> nics) {
-  uint64_t hash = 0;
-  const auto mix = [&](auto... values) { ((hash = (hash ^ static_cast<uint64_t>(values)) * 0x100000001b3U), ...); };
-  const std::hash<std::string> of_text;
-  for (const Device &device : devices) {
-    mix(reinterpret_cast<uintptr_t>(device.card()), device.type, device.memory_bytes.value_or(0),
-        device.usable_bytes.value_or(0), device.numa.value_or(-1), of_text(device.product));
-    for (const Slice &slice : device.slices) mix(of_text(slice.profile), slice.usable_bytes.value_or(0));
-  }
-  for (const auto &[a, b, link] : links) mix(a, b, link.type, link.lanes, link.bytes_per_s);
-  for (const Nic &nic : nics) {
-    mix(of_text(nic.name));
-    for (const LinkType type : nic.links) mix(type);
-  }
-  return hash;
-}
-
 // Gives machines that are alike one layout.
 class LayoutPool {
  public:
   explicit LayoutPool(const Catalog &catalog) : described(catalog) {}
 
   int32_t intern(std::vector<Device> devices, std::vector<DeviceLink> links, const std::vector<Nic> &nics) {
-    const size_t hash = layout_hash(devices, links, nics);
-    for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
-      const Layout &known = *layouts[entry->second];
-      if (std::ranges::equal(known.devices(), devices) && std::ranges::equal(known.links(), links) &&
-          std::ranges::equal(known.nics(), nics)) {
-        return entry->second;
-      }
-    }
-    layouts.push_back(std::make_shared<const Layout>(std::move(devices), std::move(links), nics));
-    return by_hash_.emplace(hash, static_cast<int32_t>(layouts.size() - 1))->second;
+    auto layout = std::make_shared<const Layout>(std::move(devices), std::move(links), nics);
+    const auto [entry, is_new] = by_fingerprint_.try_emplace(layout->fingerprint(), layouts.size());
+    if (is_new) layouts.push_back(std::move(layout));
+    return entry->second;
   }
 
   std::vector<std::shared_ptr<const Layout>> layouts;
@@ -127,7 +104,7 @@ class LayoutPool {
   DescribedCards described;
 
  private:
-  std::unordered_multimap<size_t, int32_t> by_hash_;
+  std::unordered_map<uint64_t, int32_t> by_fingerprint_;
 };
 
 // An entry for each device, or nothing when no device has the fact.
@@ -154,6 +131,7 @@ void withhold_faulty(const Machine &machine, std::vector<DeviceView> &devices, s
     DeviceView &device = devices[position];
     if (device.fault.empty()) continue;
     device.allocated = true;
+    device.tenancy = {};
     warnings.push_back(format("device {}{} reports {}, so it is not free", device.index.value_or(position),
                               machine.name.empty() ? "" : " of " + quote(machine.name), device.fault));
   }
@@ -220,6 +198,7 @@ void take_device_state(Machine &machine, std::vector<DeviceView> &devices) {
   machine.uuids = per_device(devices, &DeviceView::uuid);
   machine.used_bytes = per_device(devices, &DeviceView::used_bytes);
   machine.allocated = per_device(devices, &DeviceView::allocated);
+  machine.tenancies = per_device(devices, &DeviceView::tenancy);
   for (size_t index = 0; index < devices.size(); ++index) {
     const auto &slices = devices[index].slices;
     if (std::ranges::any_of(slices, [](const SliceView &slice) { return slice.used_bytes.has_value(); })) {

@@ -32,6 +32,7 @@ struct DeviceView {
   std::string uuid;
   std::vector<SliceView> slices;
   bool allocated = false;
+  Tenancy tenancy;                // only when allocated
   bool mig_enabled = false;       // it may be, though the source lists no slice
   std::optional<int32_t> index;   // the tool's own number for it
   std::optional<int64_t> bus_id;  // PCI domain, bus, device and function, packed so that they sort

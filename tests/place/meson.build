@@ -1,6 +1,7 @@
 sources = files(
   'allocations.cpp',
   'clusters.cpp',
+  'days.cpp',
   'one_machine.cpp',
   'threads.cpp',
 )
@@ -13,7 +14,7 @@ foreach part : core_parts
   endif
 endforeach
 executable(
-  'cluster_threads', 'threads.cpp',
+  'cluster_threads', 'days.cpp', 'threads.cpp',
   include_directories: core_include,
   link_with: [test_main, cluster_parts],
   dependencies: [boost_test_dep, fmt_dep, system_deps],

@@ -7,14 +7,16 @@
 #include "topology/read/formats.hpp"
 #include "topology/read/kubernetes_node.hpp"
 #include "topology/read/resource_slices.hpp"
+#include "topology/read/tenants.hpp"
 
 namespace accelplan {
 namespace {
 
-using Requests = std::map<std::string_view, int64_t>;
+using Requests = KubernetesNode::Requests;
 
 struct PodsOfNode {
   Requests requested;
+  std::vector<KubernetesNode::Pod> pods;
   std::vector<std::string_view> held_shares;
 };
 
@@ -85,6 +87,7 @@ void add_pod(Node pod, std::map<std::string_view, PodsOfNode> &by_node) {
   }
   PodsOfNode &pods = by_node[pod["spec"]["nodeName"].text_or("")];
   for (const auto &[resource, count] : peak) pods.requested[resource] += count;
+  pods.pods.push_back({tenant_of(pod), std::move(peak)});
   if (const Node shares = pod["metadata"]["annotations"][kHeldShares]) pods.held_shares.push_back(shares.text());
 }
 
@@ -214,6 +217,7 @@ void read_kubernetes(const Catalog &catalog, Node root, View &view) {
     if (node.name.empty() && std::ranges::none_of(node.labels, is_node_label)) continue;
     if (const auto found = pods.find(node.name); found != pods.end()) {
       node.requested = found->second.requested;
+      node.pods = found->second.pods;
       node.held_shares = found->second.held_shares;
     }
     if (auto cards = published.extract(node.name)) node.published = std::move(cards.mapped());

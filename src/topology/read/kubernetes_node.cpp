@@ -277,8 +277,21 @@ void mark_not_free(const KubernetesNode &node, const NodeCards &cards, std::span
   if (unplaced > 0 && unplaced < free) {
     warn_of_node(view, "Kubernetes says how many devices are not free but not which, so the first are taken to be");
   }
+  std::vector<Tenancy *> guesses;
   for (DeviceView &device : whole) {
-    if (is_free(device) && unplaced-- > 0) device.allocated = true;
+    if (!is_free(device) || unplaced-- <= 0) continue;
+    device.allocated = device.tenancy.is_guess = true;
+    guesses.push_back(&device.tenancy);
+  }
+  // Under time slicing a card is several shares, and pods fill one card after another.
+  int64_t first_share = 0;
+  for (const auto &[tenant, requested] : node.pods) {
+    const auto shares = requested.find(cards.resource);
+    if (shares == requested.end() || shares->second == 0) continue;
+    const int64_t end =
+        std::min(ceil_div(first_share + shares->second, cards.replicas), static_cast<int64_t>(guesses.size()));
+    for (int64_t card = first_share / cards.replicas; card < end; ++card) guesses[card]->tenants.push_back(tenant);
+    first_share += shares->second;
   }
 }
 

@@ -16,14 +16,20 @@ struct KubernetesNode {
   struct Taint {
     std::string_view key, effect;
   };
+  using Requests = std::map<std::string_view, int64_t>;
+  struct Pod {
+    Tenant tenant;
+    Requests requested;
+  };
 
   std::string_view name;
   Location where;
   Table labels, annotations, capacity, allocatable;
   std::vector<Taint> taints;
-  std::map<std::string_view, int64_t> requested;  // by its pods
-  std::vector<std::string_view> held_shares;      // its pods' annotations that name cards
-  std::vector<DeviceView> published;              // by its ResourceSlices
+  Requests requested;                         // by all its pods
+  std::vector<Pod> pods;                      // where the source lists them
+  std::vector<std::string_view> held_shares;  // its pods' annotations that name cards
+  std::vector<DeviceView> published;          // by its ResourceSlices
   bool schedulable = true;
 };
 

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "topology/read/cards.hpp"
 #include "topology/read/fields.hpp"
+#include "topology/read/tenants.hpp"
 
 namespace accelplan {
 namespace {
@@ -44,14 +45,14 @@ std::optional<int64_t> quantity_bytes(Node node) {
 // One entry of a slice's devices. In v1beta1 all but its name is under "basic".
 class DraDevice {
  public:
-  DraDevice(const DraDriver &driver, Node entry, bool is_claimed)
+  DraDevice(const DraDriver &driver, Node entry, std::vector<Tenant> claims)
       : driver_(&driver),
         name_(entry["name"].text()),
         body_(entry["basic"] ? entry["basic"] : entry),
-        is_claimed_(is_claimed) {}
+        claims_(std::move(claims)) {}
 
   std::string_view node_name() const { return body_["nodeName"].text_or(""); }
-  bool is_claimed() const { return is_claimed_; }
+  bool is_claimed() const { return !claims_.empty(); }
   // "gpu-2" comes before "gpu-10".
   auto order() const { return std::pair(name_.size(), name_); }
 
@@ -100,7 +101,8 @@ class DraDevice {
     card.target = capability.substr(0, capability.rfind('.'));
     if (!is_mig_slice()) {
       card.memory_bytes = memory();
-      card.allocated = is_claimed_;
+      card.allocated = is_claimed();
+      card.tenancy.tenants = claims_;
       if (!barring_taint().empty()) card.fault = "the taint " + quote(barring_taint());
     }
     identify_card(catalog, card, driver_->platform,
@@ -109,7 +111,7 @@ class DraDevice {
   }
 
   SliceView slice() const {
-    const bool is_free = !is_claimed_ && barring_taint().empty();
+    const bool is_free = !is_claimed() && barring_taint().empty();
     return {std::string(attribute({"profile"})), std::string(attribute({"uuid"})), memory(),
             is_free ? std::nullopt : memory()};
   }
@@ -118,7 +120,7 @@ class DraDevice {
   const DraDriver *driver_;
   std::string_view name_;
   Node body_;
-  bool is_claimed_;
+  std::vector<Tenant> claims_;
 };
 
 class SliceReader {
@@ -127,7 +129,7 @@ class SliceReader {
     for (const Node item : items) {
       for (const Node result : item["status"]["allocation"]["devices"]["results"].list()) {
         if (result["adminAccess"].boolean_or(false)) continue;
-        claimed_.insert({{result["driver"].text(), result["pool"].text()}, result["device"].text()});
+        claims_[{{result["driver"].text(), result["pool"].text()}, result["device"].text()}].push_back(tenant_of(item));
       }
       if (is_resource_slice(item))
         generations_[pool_of(item)] = std::max(generations_[pool_of(item)], generation_of(item));
@@ -155,7 +157,7 @@ class SliceReader {
           warnings_.insert(format("the devices of the driver {} are not read", quote(pool.first)));
         return;
       }
-      const DraDevice device(*driver, entry, claimed_.contains({pool, entry["name"].text()}));
+      const DraDevice device(*driver, entry, claims_[{pool, entry["name"].text()}]);
       const std::string_view node = slice["spec"]["nodeName"].text_or(device.node_name());
       if (node.empty()) {
         warnings_.insert(format("the devices of the pool {} name no node, and are left out", quote(pool.second)));
@@ -195,7 +197,7 @@ class SliceReader {
 
   const Catalog &catalog_;
   View &view_;
-  std::set<std::pair<PoolKey, std::string_view>> claimed_;
+  std::map<std::pair<PoolKey, std::string_view>, std::vector<Tenant>> claims_;  // by device
   std::map<PoolKey, int64_t> generations_;
   std::map<std::string_view, std::vector<DraDevice>> by_node_;
   std::set<std::string> warnings_;
