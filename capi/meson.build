@@ -11,6 +11,7 @@ capi_sources = files(
   'model.cpp',
   'cluster.cpp',
   'options.cpp',
+  'packing.cpp',
   'place.cpp',
   'plan.cpp',
   'recommendation.cpp',

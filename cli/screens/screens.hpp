@@ -35,6 +35,8 @@ void print_recommendation(const Json &result, bool show_all);
 
 void print_suggestion(const Json &result, bool show_all);
 
+void print_packing(const Json &packing);
+
 void draw_topology(const Json &topology);
 // One kind of machine. `machine` is the only one with this layout, or null when several have it.
 void draw_layout(const Json &layout, const Json &machine);

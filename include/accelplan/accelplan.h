@@ -14,6 +14,7 @@
 #include "accelplan/mesh.h"
 #include "accelplan/model.h"
 #include "accelplan/options.h"
+#include "accelplan/packing.h"
 #include "accelplan/place.h"
 #include "accelplan/plan.h"
 #include "accelplan/recommendation.h"

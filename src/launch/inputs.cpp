@@ -139,6 +139,7 @@ LaunchInputs inputs_of(const PlanReport &plan) {
   LaunchInputs inputs{plan.details.job, {}, plan.request.options.train ? nullptr : &engine_of(plan.engine)};
   if (inputs.engine != nullptr) add_family_settings(inputs, plan);
   inputs.role = server_role(plan.request.options);
+  inputs.port = plan.port;
   LaunchHardware &hardware = inputs.hardware;
   if (topology.device_count() == 0) hardware.machines.push_back({topology.machines().front().name});
   if (rank_devices.empty()) return inputs;
@@ -178,6 +179,7 @@ void write_launch_fields(JsonWriter &json, const LaunchInputs &inputs, bool fits
     write_named_texts(json.field("arguments", inputs.arguments).key("env"), inputs.env);
     json.field("parser_arguments", inputs.parser_arguments).field("needs_remote_code", inputs.needs_remote_code);
     json.field("servers", inputs.servers).key("role").value_or_null(inputs.role ? name_of(*inputs.role) : "");
+    if (inputs.port) json.field("port", inputs.port);
   });
 }
 

@@ -44,6 +44,7 @@ struct LaunchInputs : JobSettings {
 
   int64_t servers = 1;  // that each take as many of the machines, in order
   std::optional<ServerRole> role;
+  std::optional<int64_t> port;
 
   // Of one server.
   int64_t machine_count() const { return std::ssize(hardware.machines) / servers; }

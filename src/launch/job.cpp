@@ -225,7 +225,8 @@ Job make_job(const LaunchInputs &inputs, const Options &options, std::span<const
 std::optional<int64_t> chosen_port(const LaunchInputs &inputs, const Options &options) {
   // The two groups may share a machine.
   constexpr int64_t kPrefillOffset = 100;
-  return options.port || inputs.role != ServerRole::prefill ? options.port : inputs.engine->port + kPrefillOffset;
+  if (options.port) return options.port;
+  return inputs.role == ServerRole::prefill ? inputs.engine->port + kPrefillOffset : inputs.port;
 }
 
 std::string secrets_check(const Job &job, std::string_view after_each) {

@@ -1,5 +1,7 @@
 #include "launch/results.hpp"
 
+#include <algorithm>
+
 #include "launch/inputs.hpp"
 #include "model/describe.hpp"
 
@@ -20,6 +22,21 @@ void write_plan(JsonWriter &json, const PlanReport &plan) {
 
 std::string plan_json(const Plan &plan) {
   return json_result("plan", [&](JsonWriter &json) { write_launchable_plan(json, report_of(plan)); });
+}
+
+std::string packing_json(const Packing &packing) {
+  return json_result("pack", [&](JsonWriter &json) {
+    json.field("fits", packing.fits()).field("tight", std::ranges::any_of(packing.plans, &Plan::is_tight));
+    size_t index = 0;
+    json.field("order", packing.order).key("models").array(packing.plans, [&](const Plan &plan) {
+      const PlanReport report = packed_report(plan);
+      json.object([&] {
+        json.field("model", plan.request.model->name);
+        json.field("utilization", plan.fits() ? report.details.options.utilization : std::nullopt);
+        write_plan(json.field("shares_with", packing.neighbours_of(index++)).key("plan"), report);
+      });
+    });
+  });
 }
 
 std::string suggestion_json(const Suggestion &suggestion) {

@@ -89,6 +89,7 @@ struct Plan {
   int64_t max_context = 0;
   std::optional<double> max_concurrency;
   std::optional<Traffic> traffic;
+  std::optional<int64_t> port;  // when other servers share its machine
   // Of a disaggregated deployment, whose own group decodes.
   std::shared_ptr<const Plan> prefill;
   double transfer_s = 0;  // of one prompt's cache

@@ -3,6 +3,7 @@ sources = files(
   'disaggregate.cpp',
   'generator.cpp',
   'offload_remedies.cpp',
+  'pack.cpp',
   'planner.cpp',
   'recommend.cpp',
   'remedy_finder.cpp',
