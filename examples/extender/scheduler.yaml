@@ -5,9 +5,7 @@ extenders:
     filterVerb: filter
     prioritizeVerb: prioritize
     weight: 5
-    nodeCacheCapable: false
-    # Only pods that ask for one of these reach the extender.
-    managedResources:
-      - name: nvidia.com/gpu
-      - name: amd.com/gpu
-      - name: aws.amazon.com/neuron
+    # The extender watches the nodes itself, and is sent only their names.
+    nodeCacheCapable: true
+    # While it is down, pods are scheduled without it.
+    ignorable: true

@@ -1,88 +1,87 @@
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.gson.Gson;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.URLDecoder;
-import java.nio.file.Path;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Set;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
 import java.util.concurrent.Executors;
-import org.accelplan.*;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
 
-/** Admits and releases models over HTTP. */
+/** A validating admission webhook. It turns away a workload whose command would start on no node. */
 public final class Server {
-  private record Reply(int code, String json) {
-    static Reply error(int code, String message) {
-      return new Reply(code, new Gson().toJson(Map.of("error", message)));
-    }
-  }
-
-  private static final String MODELS = "/models/";
-  private static final Set<Status> OUR_FAULTS = Set.of(Status.IO, Status.NO_MEMORY, Status.INTERNAL);
+  private static final ObjectMapper JSON = new ObjectMapper();
+  private static final int MOST_BYTES = 8 << 20;
 
   private Server() {}
 
-  public static void main(String[] arguments) throws IOException {
+  public static void main(String[] arguments) throws IOException, GeneralSecurityException {
     if (arguments.length != 3) {
-      System.err.println("usage: admission HARDWARE STATE_FILE PORT");
+      System.err.println("usage: admission KEYSTORE.p12 ADDRESS PORT, with the password in KEYSTORE_PASSWORD");
       System.exit(2);
     }
-    Admission admission;
-    try (Topology topology = Planner.topology(arguments[0])) {
-      admission = new Admission(topology, Path.of(arguments[1]));
-    }
-    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[2]));
-    HttpServer server = HttpServer.create(address, 0);
-    server.createContext(MODELS, exchange -> send(exchange, reply(admission, exchange)));
+    HttpsServer server = HttpsServer.create(new InetSocketAddress(arguments[1], Integer.parseInt(arguments[2])), 0);
+    server.setHttpsConfigurator(new HttpsConfigurator(tls(new File(arguments[0]))));
+    KubernetesClient client = new KubernetesClientBuilder().build();
+    Judge judge = new Judge(client, new Nodes(client));
+    server.createContext("/validate", exchange -> serve(judge, exchange));
     server.setExecutor(Executors.newFixedThreadPool(8));
     server.start();
-    System.out.println("listening on http://127.0.0.1:" + server.getAddress().getPort());
+    System.out.println("listening on https://" + arguments[1] + ":" + server.getAddress().getPort());
   }
 
-  private static Reply reply(Admission admission, HttpExchange exchange) {
-    String name = exchange.getRequestURI().getPath().substring(MODELS.length());
-    try {
-      return switch (exchange.getRequestMethod() + (name.isEmpty() ? " all" : " one")) {
-        case "GET all" -> new Reply(200, admission.describe().toJson());
-        case "PUT one" -> admit(admission, name, query(exchange.getRequestURI().getRawQuery()));
-        case "DELETE one" -> admission.release(name) ? new Reply(200, "{}") : Reply.error(404, "no such model");
-        default -> Reply.error(405, "use GET /models/, or PUT or DELETE /models/NAME");
-      };
-    } catch (IllegalArgumentException failure) {
-      return Reply.error(400, failure.getMessage());
-    } catch (AccelplanException failure) {
-      if (failure.reason().equals("duplicate_claim")) return Reply.error(409, failure.getMessage());
-      return Reply.error(OUR_FAULTS.contains(failure.status()) ? 500 : 400, failure.getMessage());
-    }
+  private static SSLContext tls(File keystore) throws IOException, GeneralSecurityException {
+    char[] password = System.getenv().getOrDefault("KEYSTORE_PASSWORD", "").toCharArray();
+    KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+    keys.init(KeyStore.getInstance(keystore, password), password);
+    SSLContext context = SSLContext.getInstance("TLS");
+    context.init(keys.getKeyManagers(), null, null);
+    return context;
   }
 
-  private static Reply admit(Admission admission, String name, Map<String, String> flags) {
-    String model = flags.remove("model");
-    if (model == null) return Reply.error(400, "name a model, as in ?model=llama-3.1-8b");
-    PlanResult plan = admission.admit(name, model, flags);
-    return plan.fits() ? new Reply(201, plan.toJson()) : Reply.error(422, plan.reasons().get(0).message());
-  }
-
-  private static Map<String, String> query(String text) {
-    Map<String, String> values = new HashMap<>();
-    for (String pair : text == null ? new String[0] : text.split("&")) {
-      String[] parts = pair.split("=", 2);
-      values.put(URLDecoder.decode(parts[0], UTF_8), parts.length == 2 ? URLDecoder.decode(parts[1], UTF_8) : "");
-    }
-    return values;
-  }
-
-  private static void send(HttpExchange exchange, Reply reply) throws IOException {
+  private static void serve(Judge judge, HttpExchange exchange) throws IOException {
     try (exchange) {
-      byte[] body = (reply.json() + "\n").getBytes(UTF_8);
+      JsonNode request;
+      try {
+        request = JSON.readTree(exchange.getRequestBody().readNBytes(MOST_BYTES)).required("request");
+      } catch (IOException | IllegalArgumentException malformed) {
+        exchange.sendResponseHeaders(400, -1);
+        return;
+      }
+      byte[] body = JSON.writeValueAsBytes(review(judge, request));
       exchange.getResponseHeaders().set("Content-Type", "application/json");
-      exchange.sendResponseHeaders(reply.code(), body.length);
+      exchange.sendResponseHeaders(200, body.length);
       exchange.getResponseBody().write(body);
     }
+  }
+
+  private static JsonNode review(Judge judge, JsonNode request) {
+    // Scaling or relabelling what was admitted before must go on working.
+    JsonNode pod = podOf(request.path("object"));
+    Verdict verdict =
+        pod.equals(podOf(request.path("oldObject"))) ? Verdict.PASS : judge.judge(request.path("namespace").asText(), pod);
+
+    ObjectNode review = JSON.createObjectNode().put("apiVersion", "admission.k8s.io/v1").put("kind", "AdmissionReview");
+    ObjectNode response = review.putObject("response").put("uid", request.path("uid").asText());
+    response.put("allowed", verdict.allowed());
+    if (!verdict.allowed()) {
+      response.putObject("status").put("code", 403).put("message", verdict.message());
+    } else if (!verdict.message().isEmpty()) {
+      response.putArray("warnings").add("accelplan: " + verdict.message());
+    }
+    return review;
+  }
+
+  private static JsonNode podOf(JsonNode workload) {
+    JsonNode spec = workload.path("spec");
+    if (spec.has("jobTemplate")) return podOf(spec.get("jobTemplate"));
+    return spec.has("template") ? spec.get("template") : workload;
   }
 }
