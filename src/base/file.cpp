@@ -6,13 +6,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
-#include <cstring>
-#include <memory>
 #include <new>
+#include <system_error>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/plain_locale.hpp"
 #include "base/replace_file.hpp"
 
 namespace accelplan {
@@ -20,11 +19,9 @@ namespace accelplan {
 void fail_io(std::string_view path, std::string_view action, int code) {
   if (code == ENOMEM) throw std::bad_alloc();
   // The host's locale would translate the cause, and perhaps not into UTF-8.
-  const std::unique_ptr<std::remove_pointer_t<locale_t>, void (*)(locale_t)> plain(
-      ::newlocale(LC_ALL_MASK, "C", nullptr), ::freelocale);
-  if (!plain) throw std::bad_alloc();
+  const PlainLocale plain;
   fail_at({path}, Status::io, code == ENOENT ? "no_such_file" : "io", "cannot {}: {}", action,
-          ::strerror_l(code, plain.get()));
+          std::generic_category().message(code));
 }
 
 InputFile::InputFile(std::string path)

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -15,7 +16,7 @@ class NameNumbers {
 
   uint32_t of(std::string_view name) {
     const size_t hash = std::hash<std::string_view>()(name);
-    const auto check = static_cast<uint32_t>(hash >> 32U) | 1U;
+    const auto check = static_cast<uint32_t>(hash >> (std::numeric_limits<size_t>::digits - 32)) | 1U;
     for (size_t at = hash;; ++at) {
       Slot &slot = slots_[at & (slots_.size() - 1)];
       if (slot.check == 0) {

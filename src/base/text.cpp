@@ -1,17 +1,15 @@
 #include "base/text.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <locale>
-#include <memory>
-#include <new>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/plain_locale.hpp"
 
 namespace accelplan {
 namespace {
@@ -23,19 +21,23 @@ size_t utf8_prefix_size(std::string_view bytes) {
   return static_cast<size_t>(utf8.length(state, first, first + bytes.size(), bytes.size()));
 }
 
+// Not iconv: macOS keeps it in a library of its own, and in WebAssembly its tables would be a tenth of the download.
 std::string utf8_of_utf16(std::string_view bytes, std::string_view file) {
-  iconv_t opened = ::iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(opened) == -1) {
-    if (errno == ENOMEM) throw std::bad_alloc();
-    fail_at({file}, Status::unsupported, "encoding", "this system cannot convert UTF-16; save the file again as UTF-8");
+  const size_t high = bytes.starts_with('\xFE') ? 0 : 1;
+  std::u16string units(bytes.size() / 2, u'\0');
+  for (size_t i = 0; i < units.size(); ++i) {
+    const auto byte = [&](size_t at) { return static_cast<uint8_t>(bytes[2 * i + at]); };
+    units[i] = static_cast<char16_t>(byte(high) << 8U | byte(1 - high));
   }
-  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(opened, ::iconv_close);
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char *in = const_cast<char *>(bytes.data()), *out = text.data();
-  size_t in_left = bytes.size(), out_left = text.size();
-  ::iconv(converter.get(), &in, &in_left, &out, &out_left);
-  text.resize(text.size() - out_left);
-  if (in_left > 0) {
+  const auto &utf16 = std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  std::string text(3 * units.size(), '\0');
+  auto *const start = reinterpret_cast<char8_t *>(text.data());
+  const char16_t *in = units.data() + 1, *const end = units.data() + units.size();  // after the byte-order mark
+  char8_t *out = start;
+  std::mbstate_t state{};
+  utf16.out(state, in, end, in, start, start + text.size(), out);
+  text.resize(static_cast<size_t>(out - start));
+  if (in != end || bytes.size() % 2 != 0) {
     fail_at({file, 1 + std::ranges::count(text, '\n')}, Status::parse, "encoding",
             "this UTF-16 text is cut off or damaged");
   }
@@ -46,8 +48,19 @@ template <typename Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  if constexpr (requires { std::from_chars(text.data(), text.data(), value); }) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  } else {
+    // libc++ 19 has no from_chars for double. strtod would also take spaces, a plus sign, hexadecimal and underflow.
+    if (text.empty() || text.front() == '+' || text.find_first_not_of("0123456789.eE+-") != text.npos) return {};
+    const std::string terminated(text);
+    const PlainLocale plain;
+    char *end = nullptr;
+    errno = 0;
+    value = std::strtod(terminated.c_str(), &end);
+    if (*end != '\0' || (errno == ERANGE && value == 0)) return std::nullopt;
+  }
   return value;
 }
 

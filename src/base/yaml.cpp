@@ -159,7 +159,7 @@ class YamlReader {
     parent.expanded_bytes += value.expanded_bytes;
     parent.depth = std::max(parent.depth, value.depth + 1);
     check_depth(parent.depth);
-    if (std::max(parent.expanded_values, std::ssize(values_)) > limits::kDocumentValues ||
+    if (std::max<int64_t>(parent.expanded_values, std::ssize(values_)) > limits::kDocumentValues ||
         parent.expanded_bytes > limits::kInputBytes) {
       fail_at(where_, Status::limit, "too_large",
               "with its aliases expanded, the file is over the limit of {} values or {} MiB", limits::kDocumentValues,

@@ -56,9 +56,9 @@ class TableRow {
   template <typename Visit>
   void each_number(int base, const Visit &visit) {
     const std::string_view cell = text();
-    for (const char *at = cell.begin(); at < cell.end(); ++at) {
+    for (const char *at = cell.data(), *end = at + cell.size(); at < end; ++at) {
       int32_t value = 0;
-      const auto result = std::from_chars(at, cell.end(), value, base);
+      const auto result = std::from_chars(at, end, value, base);
       if (result.ec != std::errc()) fail_cell(cell, "a list of numbers");
       visit(value);
       at = result.ptr;

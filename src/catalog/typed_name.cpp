@@ -58,8 +58,8 @@ bool is_size_unit(std::string_view word) { return std::ranges::count(kSizeUnitWo
 }  // namespace
 
 std::string_view first_number(std::string_view name) {
-  const auto *first = std::ranges::find_if(name, is_digit);
-  return {first, std::find_if_not(first, name.end(), is_digit)};
+  name.remove_prefix(std::min(name.find_first_of("0123456789"), name.size()));
+  return {name.begin(), std::ranges::find_if_not(name, is_digit)};
 }
 
 TypedName::TypedName(std::string_view name) {

@@ -168,7 +168,7 @@ int64_t DevicePool::rank_count() const {
 }
 
 int64_t DevicePool::machines_for(int64_t ranks) const {
-  const int64_t most = std::min(ranks, std::ssize(machine_ranks) * copies);
+  const int64_t most = std::min<int64_t>(ranks, std::ssize(machine_ranks) * copies);
   for (int64_t each = std::min(ranks, machine_ranks.front()); each > 0 && ranks / each <= most; --each) {
     if (ranks % each != 0) continue;
     const int64_t machines = ranks / each;

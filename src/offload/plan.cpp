@@ -132,7 +132,7 @@ class OffloadPlanner {
       return std::tuple(memory.accelerator != nullptr ? memory.accelerator->memory_bytes_per_s : std::nullopt,
                         memory.free_bytes(), -id);
     });
-    const int64_t most = std::min(std::ssize(ids), job_.engine.most_devices);
+    const int64_t most = std::min<int64_t>(std::ssize(ids), job_.engine.most_devices);
     if (options_.keep_defaults == true) wanted = most;
     for (int64_t count = std::max<int64_t>(1, wanted); count <= (wanted > 0 ? std::min(wanted, most) : most); ++count) {
       std::vector<int64_t> chosen(ids.begin(), ids.begin() + count);

@@ -26,7 +26,7 @@ FreeMap::FreeMap(const Topology &topology, std::vector<uint8_t> flags, int64_t p
       per_machine_(static_cast<int32_t>(std::min(per_machine, limits::kDevicesPerMachine + 1))),
       vacancy_(NetworkTree::of(topology), usable_counts(), per_machine_) {
   for (const auto &layout : topology.layouts()) {
-    largest_machine_ = std::max(largest_machine_, std::ssize(layout->devices()));
+    largest_machine_ = std::max<int64_t>(largest_machine_, std::ssize(layout->devices()));
   }
 }
 

@@ -138,7 +138,7 @@ std::vector<int64_t> spread_best(const Topology &topology, int64_t host_count, i
 std::vector<int64_t> place_mesh_on_hosts(const Topology &topology, std::vector<Host> hosts,
                                          std::span<const int64_t> axes, int64_t total, int64_t most_machines) {
   int64_t most = 0;
-  for (const Host &host : hosts) most = std::max(most, std::ssize(host.candidates));
+  for (const Host &host : hosts) most = std::max<int64_t>(most, std::ssize(host.candidates));
   return spread_best(topology, std::min<int64_t>(std::ssize(hosts), most_machines), most, axes, total,
                      [&](int64_t per_machine) { return spread_mesh(topology, hosts, axes, total, per_machine); });
 }

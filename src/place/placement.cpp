@@ -162,7 +162,7 @@ void prepare_for_placing(const Topology &topology) {
 }
 
 std::string placement_to_json(const Topology &topology, std::span<const int64_t> free, const PlaceRequest &request) {
-  std::vector<int64_t> ring(std::min(request.count, std::ssize(free)));
+  std::vector<int64_t> ring(std::min<int64_t>(request.count, std::ssize(free)));
   const Placement placement = place_among(topology, free, request, ring);
   if (!placement.placed) ring.clear();
   const Link &link = placement.limiting_link;

@@ -180,7 +180,7 @@ bool RemedyFinder::use_larger_cards() {
     }
   }
   std::ranges::stable_sort(larger, {}, &Accelerator::usable_bytes);
-  const int64_t count = std::min(std::ssize(topology_.layout_of(0).devices()), kCardsInAMachine);
+  const int64_t count = std::min<int64_t>(std::ssize(topology_.layout_of(0).devices()), kCardsInAMachine);
   return std::ranges::any_of(larger, [&](const Accelerator *other) {
     return offer(attempt(on(format("{}x{}", count, other->id))), use_cards(count, *other));
   });

@@ -29,8 +29,8 @@ size_t number_size(std::string_view text) {
 std::optional<uint32_t> take_digits(std::string_view &text, int base, size_t least, size_t most) {
   uint32_t value = 0;
   const std::string_view digits = text.substr(0, most);
-  const auto size =
-      static_cast<size_t>(std::from_chars(digits.begin(), digits.end(), value, base).ptr - digits.begin());
+  const char *end = std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ptr;
+  const auto size = static_cast<size_t>(end - digits.data());
   text.remove_prefix(size);
   return size >= least ? std::optional(value) : std::nullopt;
 }

@@ -69,8 +69,8 @@ std::string listed_models(std::span<const std::string> names, bool by_tag) {
 // The first number of its tag.
 int64_t bits_named(std::string_view path) {
   const std::string_view stem = gguf_stem(path), tag = stem.substr(stem.find_last_of("-.") + 1);
-  const auto *first = std::ranges::find_if(tag, is_digit);
-  return parse_integer({first, std::find_if_not(first, tag.end(), is_digit)}).value_or(0);
+  const std::string_view rest(std::ranges::find_if(tag, is_digit), tag.end());
+  return parse_integer({rest.begin(), std::ranges::find_if_not(rest, is_digit)}).value_or(0);
 }
 
 // Of those in the model's folder or above it, the nearest, and then the nearest in bits.

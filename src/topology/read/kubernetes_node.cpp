@@ -203,7 +203,8 @@ std::vector<DeviceView> node_devices(const KubernetesNode &node, NodeCards &card
                                    : count_of(node, node.labels, {"karpenter.k8s.aws/instance-gpu-count"}).value_or(0);
   check_device_count(total, node.where);
   if (slices.empty()) return {static_cast<size_t>(total), cards.card};
-  const int64_t sliced = labelled && !node.capacity.empty() ? std::min(total - offered, std::ssize(slices)) : 0;
+  const int64_t sliced =
+      labelled && !node.capacity.empty() ? std::min<int64_t>(total - offered, std::ssize(slices)) : 0;
   std::vector<DeviceView> devices = cards_of_slices(cards.card, std::move(slices), sliced);
   const int64_t whole = labelled ? total - std::ssize(devices) : offered;
   devices.insert(devices.end(), std::max<int64_t>(whole, 0), cards.card);

@@ -75,7 +75,7 @@ std::optional<Matrix> headings_above(const Paste &paste, size_t line, std::strin
   const Words more(end, words.end());
   const bool is_alone = end - first == 1;
   if (is_alone && !more.empty() && !contains(paste.lines[line], "Affinity")) return std::nullopt;
-  check_device_count(std::max(end - first, std::ssize(more)), paste.at(line));
+  check_device_count(std::max<int64_t>(end - first, std::ssize(more)), paste.at(line));
   return Matrix{.line = line, .devices = {first, end}, .more_headings = more};
 }
 

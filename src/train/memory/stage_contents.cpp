@@ -70,7 +70,7 @@ std::vector<StageContents> stage_contents(const TrainingJob &job, const Training
   for (int64_t index = 0; StageContents & stage : stages) {
     stage.is_first = index == 0;
     stage.is_last = index == layout.pp - 1;
-    stage.layers = rest.empty() ? 0 : std::min(job.stage_layers(layout.pp, index), std::ssize(rest));
+    stage.layers = rest.empty() ? 0 : std::min<int64_t>(job.stage_layers(layout.pp, index), std::ssize(rest));
     ++index;
     for (const uint16_t block : rest.first(static_cast<size_t>(stage.layers))) ++kinds[block].count;
     rest = rest.subspan(static_cast<size_t>(stage.layers));
