@@ -48,8 +48,8 @@ ACCELPLAN_API accelplan_status accelplan_topology_from_path(const accelplan_cata
                                                             accelplan_error **out_error);
 
 /**
- * Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs. Fails with reason "no_driver" when
- * neither shows a card. Visibility variables are not applied.
+ * Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs; on a Mac, sysctl. Fails with reason
+ * "no_driver" when none shows a card. Visibility variables are not applied.
  *
  * @param[out] out_topology Yours; release with accelplan_topology_free().
  */

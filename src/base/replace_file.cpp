@@ -44,7 +44,7 @@ class SignalPause {
  public:
   SignalPause() {
     sigset_t all;
-    ::sigfillset(&all);
+    sigfillset(&all);  // a macro on macOS
     ::pthread_sigmask(SIG_BLOCK, &all, &before_);
   }
   SignalPause(const SignalPause &) = delete;
@@ -67,21 +67,23 @@ int fill_and_close(int descriptor, const struct stat *old, std::string_view cont
 // Makes the file `draft`, or leaves none of ours there. Returns errno's value, or 0.
 int write_draft(const std::string &draft, const struct stat *old, std::string_view content) {
   const mode_t mode = old != nullptr ? 0600 : 0666;
-  // A file that gets its name only when it is whole vanishes even if the process is killed.
-  int descriptor = ::open((folder_part(draft) + ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
   bool is_named = false;
   int code = 0;
-  if (descriptor >= 0) {
+#ifdef O_TMPFILE
+  // A file that gets its name only when it is whole vanishes even if the process is killed.
+  if (const int unnamed = ::open((folder_part(draft) + ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+      unnamed >= 0) {
     std::array<char, 32> self{};
-    std::snprintf(self.data(), self.size(), "/proc/self/fd/%d", descriptor);
-    code = fill_and_close(descriptor, old, content, [&] {
+    std::snprintf(self.data(), self.size(), "/proc/self/fd/%d", unnamed);
+    code = fill_and_close(unnamed, old, content, [&] {
       is_named = ::linkat(AT_FDCWD, self.data(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
       return 0;
     });
   }
-  // NFS has no such files, and naming one needs /proc.
+#endif
+  // macOS and NFS have no such files, and naming one needs /proc.
   if (code == 0 && !is_named) {
-    descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    const int descriptor = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     is_named = descriptor >= 0;
     code = is_named ? fill_and_close(descriptor, old, content, [] { return 0; }) : errno;
   }

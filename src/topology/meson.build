@@ -10,6 +10,7 @@ sources = files(
   'names.cpp',
   'partitions.cpp',
   'probe/amdgpu.cpp',
+  'probe/mac.cpp',
   'probe/nvml.cpp',
   'probe/nvml_library.cpp',
   'probe/probe.cpp',

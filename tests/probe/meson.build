@@ -5,4 +5,4 @@ foreach driver, flags : {'new': [], 'old': ['-DOLD_DRIVER']}
   shared_module('nvml_' + driver, 'nvml_stand_in.c', c_args: flags + unchecked_calls, override_options: ['unity=off'])
 endforeach
 
-sources = files('amdgpu.cpp')
+sources = files('amdgpu.cpp', 'mac.cpp')

@@ -1,6 +1,5 @@
 #include "topology/probe/probe.hpp"
 
-#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -25,9 +24,9 @@ std::optional<View> try_driver(const Probe &probe, std::vector<std::string> &abs
 void describe_this_host(MachineView &machine) {
   // Schedulers know a machine by its host name without the domain.
   if (utsname host{}; ::uname(&host) == 0) machine.name = split(host.nodename, '.').front();
-  struct sysinfo system{};
-  if (::sysinfo(&system) != 0) return;
-  machine.host_memory_bytes = static_cast<int64_t>(system.totalram * system.mem_unit);
+  const int64_t pages = ::sysconf(_SC_PHYS_PAGES);
+  if (pages <= 0) return;
+  machine.host_memory_bytes = pages * ::sysconf(_SC_PAGESIZE);
   // A container sees its own limit here.
   constexpr const char *kLimit = "/sys/fs/cgroup/memory.max";
   const auto limit = ::access(kLimit, R_OK) == 0 ? parse_integer(trim(read_file(kLimit))) : std::nullopt;
@@ -46,8 +45,10 @@ View probe_host() {
 
 View probe_local(const Catalog &catalog) {
   std::vector<std::string> absences;
-  std::optional<View> view = try_driver([&] { return probe_nvml(catalog); }, absences);
-  if (!view) view = try_driver([&] { return probe_amdgpu(catalog, "/sys"); }, absences);
+  const std::optional<MacFacts> mac = ask_mac();
+  std::optional<View> view =
+      try_driver([&] { return mac ? view_of_mac(catalog, *mac) : probe_nvml(catalog); }, absences);
+  if (!view && !mac) view = try_driver([&] { return probe_amdgpu(catalog, "/sys"); }, absences);
   if (!view) fail(Status::unavailable, "no_driver", "found no accelerator in this machine: {}", join(absences, "; "));
   describe_this_host(view->machines.front());
   return std::move(*view);
