@@ -12,7 +12,8 @@ install_programs() {
 }
 
 install_kubernetes() {
-  need_toolchain go && install_programs kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+  need_toolchain go && scripts/setup java && mvn -B -q -f bindings/java install -Dmeson.build=build &&
+    install_programs kubernetes kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
 }
 step "Kubernetes setup" install_kubernetes && pytest_step "Kubernetes" tests/engines/test_kubernetes_*.py
 

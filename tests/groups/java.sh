@@ -15,4 +15,3 @@ use_the_jar() {
   LC_ALL=C.UTF-8 mvn -B -q -f "$project" test -Dcheckout="$PWD" -Dreports="$REPORTS"
 }
 step "java" use_the_jar
-pytest_step "admission service" tests/bindings/test_admission.py
