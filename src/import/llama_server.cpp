@@ -101,9 +101,9 @@ class LlamaFlags {
     };
     const std::string_view keys = type_of("-ctk"), values = type_of("-ctv");
     if (text("-ctk")) set("kv-dtype", keys);
-    if (values != keys) set("value-dtype", values);
+    if (values != keys) set("kv-value-dtype", values);
     if (const auto is_on = truth("-fa")) set("flash-attention", *is_on);
-    if (truth("--swa-full") == true) set("full-window", true);
+    if (truth("--swa-full") == true) set("swa-full", true);
   }
 
   void read_placement() {
@@ -236,7 +236,7 @@ bool is_rewritten_for_llama(const EngineCommand &command, const NamedTexts &reme
     return std::ranges::any_of(remedy, [&](const NamedText &flag) { return is_one_of(flag.first, options); });
   };
   constexpr std::string_view kSlots = "context concurrency max-seqs unified",
-                             kCache = "kv-dtype value-dtype flash-attention";
+                             kCache = "kv-dtype kv-value-dtype flash-attention";
   if (is_one_of(setting, kSlots)) return changes(kSlots) || !command.options.context;
   if (is_one_of(setting, kCache)) return changes(kCache);
   return is_one_of(setting, "gpu-layers cpu-moe tensor-split host-tensors");

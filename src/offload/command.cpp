@@ -29,12 +29,12 @@ std::vector<std::string> server_arguments(const Plan &plan, const OffloadJob &jo
   if (offload.cpu_moe > 0) add("cpu-moe", offload.cpu_moe);
   if (!offload.host_tensors.empty()) add("host-tensors", join(split(offload.host_tensors, ','), "=CPU,") + "=CPU");
   if (job.key_type.name != "F16") add("kv-dtype", to_lower(job.key_type.name));
-  if (job.value_type.name != "F16") add("value-dtype", to_lower(job.value_type.name));
+  if (job.value_type.name != "F16") add("kv-value-dtype", to_lower(job.value_type.name));
   if (options.flash_attention || job.value_type.is_quantized())
     add("flash-attention", job.has_flash_attention ? "on" : "off");
   if (job.batch > job.engine.logical_batch) add("logical-batch", job.batch);
   if (job.batch != job.engine.batched_tokens) add("max-batched-tokens", job.batch);
-  if (options.full_window == true) add("full-window", true);
+  if (options.swa_full == true) add("swa-full", true);
   if (options.rope_factor.value_or(1) != 1) {
     add("rope-kind", "yarn");
     add("rope-factor", *options.rope_factor);
@@ -73,9 +73,9 @@ OllamaSettings ollama_settings(const Plan &plan, const OffloadJob &job) {
   } else {
     ollama.parameters.emplace_back("num_gpu", format("{}", layers_argument(offload)));
   }
-  if (&job.key_type != &job.value_type) ollama.unmatched.emplace_back("value-dtype");
+  if (&job.key_type != &job.value_type) ollama.unmatched.emplace_back("kv-value-dtype");
   if (job.is_unified()) ollama.unmatched.emplace_back("max-seqs");
-  if (job.options.full_window == true) ollama.unmatched.emplace_back("full-window");
+  if (job.options.swa_full == true) ollama.unmatched.emplace_back("swa-full");
   if (job.options.rope_factor.value_or(1) != 1) ollama.unmatched.emplace_back("rope-factor");
   if (!job.model.projector.empty() && ollama.from == job.model.source) ollama.projector = job.model.projector;
   return ollama;

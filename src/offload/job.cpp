@@ -61,7 +61,7 @@ OffloadJob::OffloadJob(const Model &gguf, const Options &options, const ReleaseC
       sequences(options.max_seqs.value_or(concurrency)),
       batch(options.max_batched_tokens.value_or(engine.batched_tokens)),
       key_type(cache_type(name_of(options.kv_dtype.value_or(KvDtype::automatic)))),
-      value_type(options.value_dtype ? cache_type(name_of(*options.value_dtype)) : key_type),
+      value_type(options.kv_value_dtype ? cache_type(name_of(*options.kv_value_dtype)) : key_type),
       has_flash_attention(options.flash_attention.value_or(true)) {
   if (sequences < concurrency || sequences > engine.most_slots) {
     fail(Status::invalid_argument, "bad_option", "{} must be from {} to {} for {}, not {}",
@@ -170,7 +170,7 @@ Cells OffloadJob::cells_at(int64_t context) const {
   const int64_t streams = is_unified() ? 1 : concurrency, all = pool_tokens(context) / streams;
   const int64_t tokens = std::min(batch, all * streams);
   const int64_t kept = round_up(std::min(all, window_ * (sequences / streams) + tokens), kCellMultiple);
-  return {context, has_full_ ? all : 0, window_ == 0 ? 0 : options.full_window == true ? all : kept, streams, tokens};
+  return {context, has_full_ ? all : 0, window_ == 0 ? 0 : options.swa_full == true ? all : kept, streams, tokens};
 }
 
 int64_t OffloadJob::bytes_of(const CacheCost &cost, const Cells &cells) const {

@@ -7,8 +7,8 @@ namespace accelplan {
 namespace {
 
 constexpr std::string_view kOwnOptions[] = {"gpu-layers",   "cpu-moe",        "tensor-split",
-                                            "host-tensors", "value-dtype",    "flash-attention",
-                                            "full-window",  "host-bandwidth", "display-memory"};
+                                            "host-tensors", "kv-value-dtype",    "flash-attention",
+                                            "swa-full",  "host-bandwidth", "display-memory"};
 // Of the other options for serving, those that llama.cpp has a use for.
 constexpr std::string_view kCommonOptions[] = {"concurrency", "kv-dtype",      "quant", "max-batched-tokens",
                                                "max-seqs",    "keep-defaults", "host",  "text-only"};

@@ -39,7 +39,7 @@ class OffloadRemedies final : RemedyFinder {
     if (!is_refused && options_.kv_dtype >= KvDtype::q8_0) return;
     const std::string type = is_refused ? "f16" : "q8_0";
     Remedy remedy = with("kv-dtype", type);
-    if (options_.value_dtype) set_flag(remedy.options, "value-dtype", type);
+    if (options_.kv_value_dtype) set_flag(remedy.options, "kv-value-dtype", type);
     remedy.changes_quality = !is_refused;
     offer_as_placed(std::move(remedy), "Keep the cache in " + type);
   }

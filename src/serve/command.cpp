@@ -43,7 +43,7 @@ NamedTexts given_settings(const Workload &workload) {
     add("prefix-caching", true);
   if (workload.role()) add("role", name_of(*workload.role()));
   if (options.text_only == true) add("text-only", true);
-  if (options.copy_encoders == true) add("copy-encoders", true);
+  if (options.replicate_encoders == true) add("replicate-encoders", true);
   if (options.kv_cache_size) add("kv-cache-size", *options.kv_cache_size);
   if (options.cpu_offload > 0) add("cpu-offload", static_cast<double>(*options.cpu_offload) / kGiB);
   if (options.adapters) {

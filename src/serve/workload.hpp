@@ -49,7 +49,7 @@ class Workload {
   bool has_draft_layers() const { return drafter_ && drafter_->stack != nullptr; }
 
   bool loads_encoders() const { return loads_encoders_; }
-  bool copies_encoders() const { return options_->copy_encoders == true || kernels_.has(Effect::copies_towers); }
+  bool copies_encoders() const { return options_->replicate_encoders == true || kernels_.has(Effect::copies_towers); }
   bool caches_prefixes() const {
     return options_->prefix_caching.value_or(options_->cached_share > 0 || !kernels_.has(Effect::caches_no_prefixes));
   }

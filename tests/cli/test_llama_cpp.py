@@ -122,7 +122,7 @@ def test_what_llama_cpp_lacks_is_refused(cli, dense, flag, words):
         ("--ctx_size 10000 --parallel 3 -kvu", {"context": "10000", "max-seqs": "3"}),
         ("-ngl all -cmoe -ts 3/1", {"gpu-layers": "999", "cpu-moe": "999", "tensor-split": "3/1"}),
         ("-ngl 5 -ngl auto --temp 0.5 -n -1 --no-mmap --jinja", {}),
-        ("-ctk q8_0 -fa", {"kv-dtype": "q8_0", "value-dtype": "f16", "flash-attention": "true"}),
+        ("-ctk q8_0 -fa", {"kv-dtype": "q8_0", "kv-value-dtype": "f16", "flash-attention": "true"}),
         ("-ot exps=CPU -ot a=CPU,b=CPU -b 256 -ub 1024", {"host-tensors": "exps,a,b", "max-batched-tokens": "256"}),
     ],
 )

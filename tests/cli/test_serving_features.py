@@ -91,7 +91,7 @@ def test_sglang_loads_in_16_bits_before_it_quantizes(cli):
     "words",
     [
         "qwen3.5-27b --on=H200_SXM --speculate=mtp --draft-tokens=2 --images=2 --videos=0 --state-dtype=bfloat16",
-        "qwen3.5-27b --on=2xH100_SXM --tp=2 --copy-encoders --prefix-caching=false --max-graph-size=64",
+        "qwen3.5-27b --on=2xH100_SXM --tp=2 --replicate-encoders --prefix-caching=false --max-graph-size=64",
         "qwen3-8b --on=H100_SXM --draft=qwen3-0.6b --adapters=3 --cpu-offload=1536MiB --kv-cache-size=9GiB",
         "qwen3.5-27b --on=H200_SXM --engine=sglang --speculate=mtp --text-only --prefix-caching=false --adapters=2",
         "deepseek-v3 --on=8xH200_SXM --engine=sglang --dp-attention --max-seqs=16",
