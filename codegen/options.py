@@ -45,6 +45,9 @@ def core(options: list[Option]) -> list[str]:
         )
     lines += ["};", "template <typename O, typename Visit> void for_each_option(O &options, const Visit &visit) {"]
     lines += [f"visit(kOptionSpecs[{i}], options.{identifier(o['name'])});" for i, o in enumerate(options)]
+    lines += ["}", "inline void copy_options(OptionScopes scopes, const Options &from, Options &to) {"]
+    for i, name in enumerate(identifier(o["name"]) for o in options):
+        lines.append(f"if (kOptionSpecs[{i}].scopes.has_any(scopes)) to.{name} = from.{name};")
     return [*lines, "}", "}"]
 
 

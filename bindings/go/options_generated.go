@@ -11,13 +11,13 @@ type Options struct {
 	Engine string
 	// Tensor-parallel size (default: searched).
 	TP int64
-	// Pipeline stages (default: searched).
+	// Pipeline-parallel size (default: searched).
 	PP int64
 	// Data-parallel replicas (default: searched).
 	DP int64
 	// Context-parallel size; serving takes 1 only (default: searched).
 	CP int64
-	// Deal whole experts over the ranks instead of slicing each (default: searched).
+	// Expert parallelism: each rank holds whole experts, not a slice of each (default: searched).
 	ExpertParallel Switch
 	// What the search favours among the meshes that fit (default: devices, or throughput to train).
 	Goal Goal
@@ -35,10 +35,10 @@ type Options struct {
 	Dtype ModelDtype
 	// Number format of the KV cache. Those from f16 on are llama.cpp's (default: the checkpoint's own).
 	KVDtype KVDtype
-	// Plan as if the weights were quantized to fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4 or nf4, or to a GGUF mix
-	// such as Q4_K_M (default: the checkpoint's own).
+	// Weights in fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4, nf4, or a GGUF mix such as Q4_K_M (default: the
+	// checkpoint's own).
 	Quant Quant
-	// Share of each device that the engine may take (SGLang: its static fraction) (default: the engine's).
+	// vLLM's gpu-memory-utilization, or SGLang's mem-fraction-static (default: the engine's).
 	Utilization float64
 	// Tokens in one forward pass (default: the engine's).
 	MaxBatchedTokens int64
@@ -60,8 +60,8 @@ type Options struct {
 	CPUOffload int64
 	// Decode context parallelism: the tp ranks that share one sequence's cache (default: 1).
 	Dcp int64
-	// Replicas keep their own attention and cache, and share the experts (default: off in SGLang; vLLM's replicas always
-	// do).
+	// Data-parallel attention: replicas keep their own KV cache, and share the experts (default: off in SGLang; vLLM's
+	// replicas always do).
 	DPAttention Switch
 	// Speculative decoding: the checkpoint's own MTP layers, a draft head or model, or text lookup (default: none).
 	Speculate Speculation
@@ -79,8 +79,8 @@ type Options struct {
 	Videos *int64
 	// Do not load the vision and audio encoders (default: off).
 	TextOnly Switch
-	// Each tp rank holds the encoders whole (default: off).
-	CopyEncoders Switch
+	// Each tp rank holds a whole copy of the vision and audio encoders (default: off).
+	ReplicateEncoders Switch
 	// Never change the engine's default utilization, max-seqs or division of layers, even where it would not start
 	// (default: off).
 	KeepDefaults Switch
@@ -94,11 +94,11 @@ type Options struct {
 	// llama.cpp: further tensors that stay on the host (default: searched).
 	HostTensors string
 	// llama.cpp: number format of the cache's values (default: that of kv-dtype).
-	ValueDtype ValueDtype
+	KVValueDtype KVValueDtype
 	// llama.cpp: use flash attention (default: on).
 	FlashAttention Switch
-	// llama.cpp: sliding layers keep the whole context (default: off).
-	FullWindow Switch
+	// llama.cpp: sliding-window layers cache the whole context (default: off).
+	SwaFull Switch
 	// Tokens in a mean request's prompt (default: no traffic).
 	InputTokens int64
 	// Tokens in a mean answer (default: no traffic).
@@ -155,8 +155,7 @@ type Options struct {
 	Zero *int64
 	// Ranks that share one copy of the sharded state; it divides dp x cp (default: searched).
 	Shard int64
-	// Ranks that each layer's experts are dealt over; it divides dp x cp, or under Megatron tp x dp x cp (default:
-	// searched).
+	// Expert-parallel size; it divides dp x cp, or under Megatron tp x dp x cp (default: searched).
 	EP int64
 	// Megatron: ranks that each expert is sliced over; it divides tp (default: tp, or 1 where the experts need it).
 	ExpertTP int64
@@ -208,6 +207,9 @@ type Options struct {
 	Env []string
 	// On a cluster, use devices that others hold bytes on too, and claim only the plan's own bytes (default: false).
 	Shared Switch
+	// Hardware of one card stands for as many of them as each job's file asks for (default: off; on the command line, on
+	// when --on has no count).
+	KeepDeviceCount Switch
 	// Consider only this provider's instances (default: all).
 	Provider string
 	// Consider only these instances or sets of cards (default: the whole catalog).
@@ -327,20 +329,20 @@ const (
 	SpeculationSuffix Speculation = "suffix"
 )
 
-// ValueDtype is a choice for Options.ValueDtype.
-type ValueDtype string
+// KVValueDtype is a choice for Options.KVValueDtype.
+type KVValueDtype string
 
-// The values of [ValueDtype].
+// The values of [KVValueDtype].
 const (
-	ValueDtypeBFloat16 ValueDtype = "bfloat16"
-	ValueDtypeF16      ValueDtype = "f16"
-	ValueDtypeF32      ValueDtype = "f32"
-	ValueDtypeQ80      ValueDtype = "q8_0"
-	ValueDtypeQ51      ValueDtype = "q5_1"
-	ValueDtypeQ50      ValueDtype = "q5_0"
-	ValueDtypeQ41      ValueDtype = "q4_1"
-	ValueDtypeQ40      ValueDtype = "q4_0"
-	ValueDtypeIq4Nl    ValueDtype = "iq4_nl"
+	KVValueDtypeBFloat16 KVValueDtype = "bfloat16"
+	KVValueDtypeF16      KVValueDtype = "f16"
+	KVValueDtypeF32      KVValueDtype = "f32"
+	KVValueDtypeQ80      KVValueDtype = "q8_0"
+	KVValueDtypeQ51      KVValueDtype = "q5_1"
+	KVValueDtypeQ50      KVValueDtype = "q5_0"
+	KVValueDtypeQ41      KVValueDtype = "q4_1"
+	KVValueDtypeQ40      KVValueDtype = "q4_0"
+	KVValueDtypeIq4Nl    KVValueDtype = "iq4_nl"
 )
 
 // ServerRole is a choice for Options.Role.
@@ -531,8 +533,8 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.TextOnly != "" {
 		c.set("text-only", string(o.TextOnly))
 	}
-	if o.CopyEncoders != "" {
-		c.set("copy-encoders", string(o.CopyEncoders))
+	if o.ReplicateEncoders != "" {
+		c.set("replicate-encoders", string(o.ReplicateEncoders))
 	}
 	if o.KeepDefaults != "" {
 		c.set("keep-defaults", string(o.KeepDefaults))
@@ -549,14 +551,14 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.HostTensors != "" {
 		c.set("host-tensors", o.HostTensors)
 	}
-	if o.ValueDtype != "" {
-		c.set("value-dtype", string(o.ValueDtype))
+	if o.KVValueDtype != "" {
+		c.set("kv-value-dtype", string(o.KVValueDtype))
 	}
 	if o.FlashAttention != "" {
 		c.set("flash-attention", string(o.FlashAttention))
 	}
-	if o.FullWindow != "" {
-		c.set("full-window", string(o.FullWindow))
+	if o.SwaFull != "" {
+		c.set("swa-full", string(o.SwaFull))
 	}
 	if o.InputTokens != 0 {
 		c.set("input-tokens", integerText(o.InputTokens))
@@ -710,6 +712,9 @@ func (c *call) configureOptions(o *Options) uintptr {
 	}
 	if o.Shared != "" {
 		c.set("shared", string(o.Shared))
+	}
+	if o.KeepDeviceCount != "" {
+		c.set("keep-device-count", string(o.KeepDeviceCount))
 	}
 	if o.Provider != "" {
 		c.set("provider", o.Provider)

@@ -156,7 +156,8 @@ type Finding struct {
 	_ [0]func()
 	// error, warning or note.
 	Severity string `json:"severity"`
-	// A plan's reason, or start, idle_devices, tight, unknown_value or unread.
+	// A plan's reason, or start, idle_devices, tight, unknown_value, unread, typo, or refused for a job in a folder that
+	// its engine would not take.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -519,7 +520,7 @@ type Parallel struct {
 	PP int64 `json:"pp"`
 	DP int64 `json:"dp"`
 	CP int64 `json:"cp"`
-	// Ranks that whole experts are dealt over; it adds no ranks.
+	// Ranks that whole experts are divided among; it adds no ranks.
 	EP             int64 `json:"ep"`
 	ExpertParallel bool  `json:"expert_parallel"`
 	// Separate servers that the dp replicas are divided among.
@@ -627,9 +628,9 @@ type Serving struct {
 	MaxConcurrency float64 `json:"max_concurrency"`
 	// Whole full-length sequences that really run at once. As --concurrency, it fits.
 	MaxSequences *int64 `json:"max_sequences"`
-	// What the concurrency asked needs of the pool on that device.
+	// What the concurrency asked needs of the KV cache on that device.
 	KVNeededBytes int64 `json:"kv_needed_bytes"`
-	// The most blocks of the pool that one full-length sequence takes.
+	// The most blocks of the KV cache that one full-length sequence takes.
 	RequestBlocks *int64 `json:"request_blocks"`
 	// One block on a rank of the stage where it is largest.
 	BlockBytes *int64     `json:"block_bytes"`
@@ -662,6 +663,8 @@ type Training struct {
 	SequenceParallel bool   `json:"sequence_parallel"`
 	// sft, dpo or grpo.
 	Objective *string `json:"objective"`
+	// For people: the framework's title, or DDP or PyTorch for a job that does without FSDP.
+	RunsUnder *string `json:"runs_under"`
 	// On the tightest device, without the allocator's slack. The verdict rests on this.
 	NeededBytes *int64 `json:"needed_bytes"`
 	// What that device would hold with PyTorch's default allocator.
@@ -700,7 +703,7 @@ type Speed struct {
 	DecodeTokensPerS *float64 `json:"decode_tokens_per_s"`
 	// An estimate for all those streams, or for the whole training job.
 	TotalTokensPerS float64 `json:"total_tokens_per_s"`
-	// Serving: an estimate of output tokens with the pool or the batch full, prompts included.
+	// Serving: an estimate of output tokens with the KV cache or the batch full, prompts included.
 	PeakTokensPerS *float64 `json:"peak_tokens_per_s"`
 	// Serving: the length of a prompt in these estimates. Without traffic it is half the context, and the answer an
 	// eighth.

@@ -3,6 +3,7 @@ sources = files(
   'document_builder.cpp',
   'embedded.cpp',
   'error.cpp',
+  'figures.cpp',
   'file.cpp',
   'folder.cpp',
   'json.cpp',

@@ -17,4 +17,10 @@ inline std::string_view text_named(const NamedTexts &texts, std::string_view nam
   return found != texts.end() ? std::string_view(found->second) : std::string_view();
 }
 
+// It goes last, in place of any of that name.
+inline void set_flag(NamedTexts &flags, std::string_view name, std::string value) {
+  std::erase_if(flags, [&](const NamedText &flag) { return flag.first == name; });
+  flags.emplace_back(name, std::move(value));
+}
+
 }  // namespace accelplan

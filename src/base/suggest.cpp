@@ -9,6 +9,8 @@
 namespace accelplan {
 namespace {
 
+constexpr size_t kLongestName = 100;
+
 // People mix up case and separators more than letters, so neither counts.
 std::string letters_of(std::string_view name) {
   std::string letters = to_lower(name);
@@ -32,10 +34,40 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string digits_of(std::string letters) {
+  std::erase_if(letters, [](char c) { return !is_digit(c); });
+  return letters;
+}
+
+// Real names differ by a digit, and short ones by a letter: fp4 and fp8, use_lora and use_dora.
+bool is_slip_for(const std::string &typed, const std::string &name) {
+  constexpr size_t kShortName = 8, kLongName = 14;
+  const size_t most = typed.size() >= kLongName ? 2 : 1;
+  if (typed.size() > name.size() + most || name.size() > typed.size() + most) return false;
+  if (typed.size() < kShortName && typed.size() == name.size() && !std::ranges::is_permutation(typed, name))
+    return false;
+  return edit_distance(typed, name) <= most && digits_of(typed) == digits_of(name);
+}
+
 }  // namespace
 
+std::string_view misspelled_name(std::string_view typed, std::span<const std::string_view> names) {
+  constexpr size_t kShortestName = 4;
+  const std::string wanted = letters_of(typed);
+  if (wanted.size() < kShortestName || wanted.size() > kLongestName) return {};
+  std::string_view nearest;
+  size_t least = SIZE_MAX;
+  for (const std::string_view name : names) {
+    const std::string letters = letters_of(name);
+    if (letters.size() < kShortestName || !is_slip_for(wanted, letters)) continue;
+    const size_t distance = edit_distance(wanted, letters);
+    if (distance == least && name != nearest) nearest = {};
+    if (distance < least) least = distance, nearest = name;
+  }
+  return nearest;
+}
+
 std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names) {
-  constexpr size_t kLongestName = 100;
   constexpr size_t kMostSuggestions = 3;
   const std::string wanted = letters_of(typed);
   if (wanted.empty() || wanted.size() > kLongestName) return {};

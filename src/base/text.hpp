@@ -39,6 +39,7 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 // Runs of anything but white space.
 std::vector<std::string_view> split_words(std::string_view text);
+bool is_word_of(std::string_view word, std::string_view words);
 // Lines end in LF, CRLF or CR.
 std::vector<std::string_view> split_lines(std::string_view text);
 

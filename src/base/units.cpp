@@ -86,18 +86,4 @@ std::optional<double> parse_seconds(std::string_view text) {
   return std::nullopt;
 }
 
-std::string format_seconds(double seconds) {
-  if (seconds >= 100) return format("{:.0f} s", seconds);
-  return seconds >= 0.9995 ? format("{:.3g} s", seconds) : format("{:.3g} ms", 1000 * seconds);
-}
-
-std::string format_gib(int64_t bytes) { return format("{:.2f} GiB", static_cast<double>(bytes) / kGiB); }
-
-std::string format_count(int64_t count) {
-  std::string text = format("{}", count);
-  const int64_t first_digit = count < 0 ? 1 : 0;
-  for (int64_t at = std::ssize(text) - 3; at > first_digit; at -= 3) text.insert(text.begin() + at, ',');
-  return text;
-}
-
 }  // namespace accelplan

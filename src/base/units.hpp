@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/figures.hpp"
+
 namespace accelplan {
 
 inline constexpr int64_t kKiB = int64_t{1} << 10;
@@ -25,13 +27,5 @@ std::optional<int64_t> parse_large_count(std::string_view text);
 
 // Seconds from "500ms", "2s" or "1.5 min".
 std::optional<double> parse_seconds(std::string_view text);
-
-// "48 ms" or "1.25 s".
-std::string format_seconds(double seconds);
-// "79.19 GiB".
-std::string format_gib(int64_t bytes);
-
-// "131,072".
-std::string format_count(int64_t count);
 
 }  // namespace accelplan

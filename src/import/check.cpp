@@ -18,12 +18,6 @@ void check_given_engine(const Options &given, const EngineParser &parser) {
   }
 }
 
-bool has_recurrent_states(const Model &model) {
-  return std::ranges::any_of(model.blocks, [](const Block &block) {
-    return std::ranges::count(block.caches, CacheKind::recurrent, &Cache::kind) > 0;
-  });
-}
-
 Options pinned_options(const EngineCommand &command, const Options &given, const Topology &topology) {
   Options options = command.options;
   options.engine = given.engine.value_or(command.parser->engine);
@@ -32,13 +26,9 @@ Options pinned_options(const EngineCommand &command, const Options &given, const
     options.draft = given.draft;
     options.draft_model = given.draft_model;
   }
-  options.device_memory = given.device_memory;
-  options.devices = given.devices;
-  options.host_memory = given.host_memory;
-  options.host_bandwidth = given.host_bandwidth;
-  options.display_memory = given.display_memory;
-  options.env.insert(options.env.begin(), given.env.begin(), given.env.end());
-  if (given.nodes || topology.machines().size() > 1) options.nodes = given.nodes;
+  copy_options({OptionScope::hardware}, given, options);
+  options.env.insert(options.env.end(), command.options.env.begin(), command.options.env.end());
+  if (!given.nodes && topology.machines().size() <= 1) options.nodes = command.options.nodes;
   options.tp = options.tp.value_or(1);
   options.pp = options.pp.value_or(1);
   options.dp = options.dp.value_or(1);
@@ -99,6 +89,10 @@ void shorten_to_pool(CheckedJob &job, Plan &plan) {
 
 }  // namespace
 
+bool is_refusal(const Error &error) {
+  return error.status() == Status::invalid_argument && is_word_of(error.reason(), "bad_argument contradiction");
+}
+
 void check_given_options(const Options &given) {
   for_each_option(given, [](const OptionSpec &spec, const auto &value) {
     const bool applies = spec.scopes.has_any({OptionScope::hardware, OptionScope::check}) || spec.name == "engine" ||
@@ -124,7 +118,7 @@ CheckedJob read_job(std::vector<std::string> words, const Options &given) {
 void plan_job(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_ptr<const Topology> topology,
               const Options &given) {
   const EngineCommand &command = job.command;
-  job.unread = command.unread_names(has_recurrent_states(*model), !model->towers.empty());
+  job.unread = command.unread_names(has_cache(*model, CacheKind::recurrent), !model->towers.empty());
   Options options = pinned_options(command, given, *topology);
   settle_quantization(job, *model, options);
   if (!settle_rope(job, *model, options) && command.may_exceed_context && model->max_context &&

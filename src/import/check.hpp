@@ -25,8 +25,13 @@ struct CheckedJob {
   AskedHardware hardware;
   std::optional<ObservedStart> observed;
   bool is_judged = false;
+  bool is_in_folder = false;                  // so that a refusal is its verdict, and no error
+  std::string refusal;                        // why its engine or trainer would not take it
   std::shared_ptr<const TrainerJob> trainer;  // null for serving
 };
+
+// Whether the error is one that the job's own engine or trainer would give.
+bool is_refusal(const Error &error);
 
 // `given` may name the engine's release, a reserve and the hardware's options.
 void check_given_options(const Options &given);

@@ -5,7 +5,6 @@
 #include "import/unknown.hpp"
 #include "launch/process.hpp"
 #include "launch/secrets.hpp"
-#include "planner/remedy_finder.hpp"
 #include "serve/engines/llama_cpp.hpp"
 
 namespace accelplan {
@@ -26,10 +25,6 @@ size_t match_start(std::span<const std::string> words, std::string_view start) {
     ++at;
   }
   return at;
-}
-
-bool has_word(std::string_view words, std::string_view word) {
-  return std::ranges::count(split_words(words), word) > 0;
 }
 
 class CommandReader {
@@ -103,7 +98,7 @@ class CommandReader {
     const std::string value = argument.is_dotted ? "" : checked_value(flag, argument.value);
     if (flag.bearing == Bearing::none) return;
     if (flag.row != nullptr) {
-      if (has_word(flag.row->neutral, value)) return;
+      if (is_word_of(value, flag.row->neutral)) return;
       command_.may_exceed_context |= flag.row->option == "model" || flag.row->option == "config";
     }
     add_unread(flag.name, flag.bearing);
@@ -166,7 +161,7 @@ class CommandReader {
     std::string value;
     if (meaning != row.means.end()) {
       value = meaning->second;
-    } else if (has_word(row.unplanned, word)) {
+    } else if (is_word_of(word, row.unplanned)) {
       add_unread(flag.name);
     } else if (flag.takes == Takes::text && !row.means.empty()) {
       refuse_word(flag, word);
@@ -204,7 +199,7 @@ class CommandReader {
   void read_key(const ParserFlag &flag, std::string_view key, std::string_view text) {
     const DialectFlag &row = *flag.row;
     const auto known = std::ranges::find(row.keys, key, &NamedText::first);
-    if (known == row.keys.end() || has_word(row.unplanned, text)) return add_unread(flag.name);
+    if (known == row.keys.end() || is_word_of(text, row.unplanned)) return add_unread(flag.name);
     if (known->second.empty()) return;
     const bool is_word = known->second == row.option;
     const std::string_view meaning = is_word ? text_named(row.means, text.ends_with("_mtp") ? "mtp" : text) : "";

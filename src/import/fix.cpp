@@ -1,6 +1,7 @@
 // A job's own command, with a remedy applied.
 #include "base/text.hpp"
 #include "import/check.hpp"
+#include "import/typos.hpp"
 #include "import/unknown.hpp"
 #include "launch/process.hpp"
 #include "launch/secrets.hpp"
@@ -75,18 +76,18 @@ void add_public_words(std::vector<std::string> &line, const PublicArguments &arg
 
 std::string fixed_command(const CheckedJob &job, const Plan &plan, const Remedy &remedy) {
   const EngineCommand &command = job.command;
-  std::vector<bool> is_dropped(command.words.size());
+  MendedWords mended(job);
   for (const auto &[flag, first, end] : command.settings) {
     const std::string &option = flag->row->option;
     if (option == "nodes" ? remedy.hardware.empty() : !is_changed_by(command, remedy, option)) continue;
-    for (size_t i = first; i < end; ++i) is_dropped[i] = true;
+    mended.drop(first, end);
   }
   std::vector<std::string> before, rest;
   for (size_t i = 0; i < command.words.size(); ++i) {
     // The model goes first, where no flag can take it for a value.
     if (i == command.first_argument && command.bare_model) rest.push_back(command.model);
-    if (is_dropped[i] || i == command.bare_model || command.words[i] == "--") continue;
-    (i < command.program ? before : rest).push_back(command.words[i]);
+    if (mended.is_dropped[i] || i == command.bare_model || command.words[i] == "--") continue;
+    (i < command.program ? before : rest).push_back(mended.words[i]);
   }
   std::ranges::move(remedy_arguments(command, plan, remedy), std::back_inserter(rest));
   return public_command(before, rest, &engine_of(plan.engine));

@@ -2,7 +2,7 @@
 #include "base/units.hpp"
 #include "import/logs/replay.hpp"
 #include "import/source.hpp"
-#include "import/trainers/readers.hpp"
+#include "import/trainers/plan.hpp"
 #include "import/trainers/settings.hpp"
 #include "launch/results.hpp"
 #include "planner/planner.hpp"
@@ -14,7 +14,7 @@ void write_verdict_of(JsonWriter &json, const CheckedJob &job, const Plan &plan)
   PlanReport report = report_of(plan);
   if (job.unheld_context) {
     report.details.warnings.push_back(
-        format("{} starts, but its pool does not hold a context of {} with room; this plan takes {}",
+        format("{} starts, but its KV cache does not hold a context of {} with room; this plan takes {}",
                plan.engine.release->title, format_count(*job.unheld_context), format_count(plan.context)));
   }
   if (job.trainer) {

@@ -3,7 +3,8 @@
 #include "base/units.hpp"
 #include "import/logs/replay.hpp"
 #include "import/source.hpp"
-#include "import/trainers/readers.hpp"
+#include "import/trainers/plan.hpp"
+#include "import/typos.hpp"
 #include "import/unknown.hpp"
 #include "serve/speculation.hpp"
 
@@ -33,6 +34,10 @@ std::string describe_dependence(const NamedText &unknown) {
                 name.empty() ? "" : format("; pass --set-env {}=VALUE", name));
 }
 
+bool has_logged_outcome(const CheckedJob &job) {
+  return job.observed && job.observed->is_of_this_hardware && !job.observed->outcome.empty();
+}
+
 bool lacks_devices(const CheckedJob &job) {
   const auto finding = device_finding(job);
   return finding && finding->severity == Severity::error;
@@ -40,6 +45,14 @@ bool lacks_devices(const CheckedJob &job) {
 
 [[noreturn]] void fail_unknown(const CheckedJob &job, const char *reason, std::string_view what) {
   fail(Status::not_found, reason, "{}{}", job.observed ? explain_start(job) + ". To plan it, " : "", what);
+}
+
+// Null unless the topology is one whole card, of which the job's source asks for some number.
+std::shared_ptr<const Topology> with_asked_count(const Topology &topology, const AskedHardware &asked) {
+  if (!asked.devices || topology.device_count() != 1 || topology.machines().front().instance != nullptr) return nullptr;
+  const Device &device = topology.device(0);
+  if (device.accelerator == nullptr || device.accelerator->is_whole_machine() || !device.slices.empty()) return nullptr;
+  return Topology::from_name(topology.catalog(), format("{}x{}", *asked.devices, device.accelerator->id));
 }
 
 std::shared_ptr<const Topology> topology_of_source(const CheckedJob &job) {
@@ -73,8 +86,11 @@ void plan_on_source(CheckedJob &job, std::shared_ptr<const Model> model, std::sh
   const AskedHardware &asked = job.hardware;
   std::vector<std::string> &visibility = job.command.options.env;
   const std::vector<std::string> own_visibility = visibility;
-  if (topology == nullptr) {
-    topology = topology_of_source(job);
+  auto as_asked = topology == nullptr               ? topology_of_source(job)
+                  : given.keep_device_count == true ? with_asked_count(*topology, asked)
+                                                    : nullptr;
+  if (as_asked != nullptr) {
+    topology = std::move(as_asked);
     visibility.clear();  // it has only the devices that they show
     given.env.clear();
   } else if (!asked.device_ids.empty()) {
@@ -85,12 +101,12 @@ void plan_on_source(CheckedJob &job, std::shared_ptr<const Model> model, std::sh
   if (!given.engine && !job.version.empty()) given.engine = format("{}@{}", job.engine, job.version);
   if (!given.nodes && asked.machines > 1 && topology->machines().size() == 1)
     given.nodes = format("{}", *asked.machines);
-  // An engine deals its ranks evenly over its machines, however many devices each has.
+  // An engine spreads its ranks evenly over its machines, however many devices each has.
   const int64_t machines = machines_of(job), ranks = ranks_of(job);
   const Accelerator *card = topology->device_count() > 0 ? topology->device(0).accelerator : nullptr;
-  const bool is_dealt =
+  const bool is_spread =
       !job.trainer && machines > 1 && ranks % machines == 0 && (card == nullptr || card->workers.value_or(1) == 1);
-  const int64_t each = lacks_devices(job) ? *asked.devices : is_dealt ? ranks / machines : INT64_MAX;
+  const int64_t each = lacks_devices(job) ? *asked.devices : is_spread ? ranks / machines : INT64_MAX;
   if (visibility.empty() && !given.devices && each < topology->first_device(1)) given.devices = format("{}", each);
   (job.trainer    ? plan_trainer_job
    : job.observed ? replay_start
@@ -146,22 +162,25 @@ std::optional<Finding> device_finding(const CheckedJob &job) {
 void judge_job(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_ptr<const Topology> topology,
                Options given) {
   try {
+    if (model == nullptr) model = preset_of_repository(job.command);
     if (const NamedText *unknown = unknown_axis(job))
       fail(Status::not_found, "unknown_value", "{}", describe_dependence(*unknown));
     const bool is_placed = topology != nullptr || job.hardware.card != nullptr;
-    if (!lacks_devices(job) || (model != nullptr && is_placed)) {
+    if (job.refusal.empty() && (!lacks_devices(job) || (model != nullptr && is_placed))) {
       if (model == nullptr) fail_unknown(job, "unknown_model", "name the model with --model");
       plan_on_source(job, std::move(model), std::move(topology), std::move(given));
     }
-    job.is_judged = true;
   } catch (const Error &error) {
-    throw job.file.empty() ? error : error.at({job.file, job.line});
+    if (!job.is_in_folder || !is_refusal(error)) throw job.file.empty() ? error : error.at({job.file, job.line});
+    job.refusal = error.detail();
+    job.plan.reset();
   }
+  job.is_judged = true;
 }
 
 bool job_fits(const CheckedJob &job) {
-  if (job.observed && job.observed->is_of_this_hardware && !job.observed->outcome.empty())
-    return job.observed->has_started();
+  if (!job.refusal.empty()) return false;
+  if (has_logged_outcome(job)) return job.observed->has_started();
   return job.plan && job.plan->fits() && !lacks_devices(job);
 }
 
@@ -171,8 +190,9 @@ std::optional<bool> all_fit(const Check &check) {
 }
 
 std::vector<Finding> findings_of(const CheckedJob &job) {
+  if (!job.refusal.empty()) return {{Severity::error, "refused", job.refusal}};
   std::vector<Finding> findings;
-  const bool has_outcome = job.observed && job.observed->is_of_this_hardware && !job.observed->outcome.empty();
+  const bool has_outcome = has_logged_outcome(job);
   if (job.observed) {
     const bool has_failed = has_outcome && !job.observed->has_started();
     findings.push_back({has_failed ? Severity::error : Severity::note, "start", explain_start(job)});
@@ -181,6 +201,10 @@ std::vector<Finding> findings_of(const CheckedJob &job) {
   if (job.plan && !has_outcome && !lacks_devices(job)) add_plan_finding(findings, *job.plan);
   for (const NamedText &unknown : job.command.unknown)
     findings.push_back({Severity::warning, "unknown_value", describe_dependence(unknown)});
+  for (const Typo &typo : typos_of(job)) {
+    findings.push_back(
+        {Severity::warning, "typo", format("{} is not known; did you mean {}?", quote(typo.typed), typo.meant)});
+  }
   if (!job.unread.empty())
     findings.push_back({Severity::note, "unread", "not counted, and may change memory: " + join(job.unread, ", ")});
   return findings;

@@ -5,6 +5,8 @@
 #include "base/text.hpp"
 #include "import/check.hpp"
 #include "import/unknown.hpp"
+#include "model/builder.hpp"
+#include "model/gguf/convert.hpp"
 #include "model/gguf/files.hpp"
 #include "offload/job.hpp"
 
@@ -12,10 +14,6 @@ namespace accelplan {
 namespace {
 
 constexpr int64_t kDefaultSlots = 4;
-
-bool is_one_of(std::string_view word, std::string_view words) {
-  return std::ranges::count(split_words(words), word) > 0;
-}
 
 class LlamaFlags {
  public:
@@ -42,9 +40,9 @@ class LlamaFlags {
   // Empty for "auto" too.
   std::optional<bool> truth(std::string_view flag) const {
     const std::string_view word = text(flag).value_or("auto");
-    if (word.empty() || is_one_of(word, "on enabled true 1")) return true;
-    if (is_one_of(word, "off disabled false 0")) return false;
-    if (!is_one_of(word, "auto -1")) refuse(flag, "on, off or auto");
+    if (word.empty() || is_word_of(word, "on enabled true 1")) return true;
+    if (is_word_of(word, "off disabled false 0")) return false;
+    if (!is_word_of(word, "auto -1")) refuse(flag, "on, off or auto");
     return std::nullopt;
   }
 
@@ -95,7 +93,7 @@ class LlamaFlags {
   void read_cache() {
     const auto type_of = [&](std::string_view flag) {
       const std::string_view type = text(flag).value_or("f16");
-      if (!is_one_of(type, "f32 f16 bf16 q8_0 q5_1 q5_0 q4_1 q4_0 iq4_nl"))
+      if (!is_word_of(type, "f32 f16 bf16 q8_0 q5_1 q5_0 q4_1 q4_0 iq4_nl"))
         refuse(flag, "a type such as f16, q8_0 or q4_0");
       return type == "bf16" ? "bfloat16" : type;
     };
@@ -107,7 +105,7 @@ class LlamaFlags {
   }
 
   void read_placement() {
-    if (const auto layers = text("-ngl"); layers && !is_one_of(*layers, "auto -1")) {
+    if (const auto layers = text("-ngl"); layers && !is_word_of(*layers, "auto -1")) {
       if (layers != "all" && !number("-ngl")) refuse("-ngl", "a number, auto or all");
       set("gpu-layers", number("-ngl") >= 0 ? *number("-ngl") : kAllLayers);
     }
@@ -147,7 +145,7 @@ class LlamaFlags {
       if (index && std::ranges::count(devices, *index) == 0) devices.push_back(*index);
     }
     const std::string_view mode = text("-sm").value_or("layer");
-    if (!is_one_of(mode, "layer none row tensor")) refuse("-sm", "layer, none, row or tensor");
+    if (!is_word_of(mode, "layer none row tensor")) refuse("-sm", "layer, none, row or tensor");
     if (mode != "layer" && mode != "none") leave_unread("-sm");
     if (mode != "none") return;
     const int64_t main = number("-mg").value_or(0);
@@ -177,11 +175,26 @@ std::optional<Quant> mix_named_in(std::string_view name) {
   return options.quant && is_gguf_mix(*options.quant) ? options.quant : std::nullopt;
 }
 
+// With no tag, a repository gives the mix that llama.cpp would fetch.
+struct PublishedFile {
+  const PublishedGguf *repository;
+  Quant mix;
+};
+std::optional<PublishedFile> published_file(std::string_view name) {
+  for (const PublishedGguf &each : published_ggufs()) {
+    if (!equal_ignoring_case(each.repository, name.substr(0, name.find(':')))) continue;
+    const Quant usual = std::ranges::count(each.mixes, Quant::Q4_K_M) > 0 ? Quant::Q4_K_M : each.mixes.back();
+    if (const auto mix = contains(name, ":") ? mix_named_in(name) : usual) return PublishedFile{&each, *mix};
+  }
+  return std::nullopt;
+}
+
 void pin_model(CheckedJob &job, PlanRequest &request) {
   const LlamaStart &start = *job.command.llama;
   const Model &model = *request.model;
   if (!model.is_gguf) {
-    request.options.quant = mix_named_in(job.command.model);
+    const auto published = published_file(job.command.model);
+    request.options.quant = published ? published->mix : mix_named_in(job.command.model);
     if (!request.options.quant) job.unread.emplace_back("the file's quantization");
   }
   const bool has_towers = !model.towers.empty();
@@ -218,6 +231,14 @@ NamedTexts read_llama_flags(EngineCommand &command, const NamedTexts &flags) {
   return LlamaFlags(command, flags).read();
 }
 
+std::shared_ptr<const Model> preset_of_repository(const EngineCommand &command) {
+  const auto published = command.llama ? published_file(command.model) : std::nullopt;
+  if (!published) return nullptr;
+  ModelBuilder builder;
+  builder.add_name(published->repository->preset);
+  return std::make_shared<const Model>(builder.build());
+}
+
 void pin_llama_start(CheckedJob &job, PlanRequest &request) {
   const LlamaStart &start = *job.command.llama;
   Options &options = request.options;
@@ -233,13 +254,13 @@ void pin_llama_start(CheckedJob &job, PlanRequest &request) {
 
 bool is_rewritten_for_llama(const EngineCommand &command, const NamedTexts &remedy, std::string_view setting) {
   const auto changes = [&](std::string_view options) {
-    return std::ranges::any_of(remedy, [&](const NamedText &flag) { return is_one_of(flag.first, options); });
+    return std::ranges::any_of(remedy, [&](const NamedText &flag) { return is_word_of(flag.first, options); });
   };
   constexpr std::string_view kSlots = "context concurrency max-seqs unified",
                              kCache = "kv-dtype kv-value-dtype flash-attention";
-  if (is_one_of(setting, kSlots)) return changes(kSlots) || !command.options.context;
-  if (is_one_of(setting, kCache)) return changes(kCache);
-  return is_one_of(setting, "gpu-layers cpu-moe tensor-split host-tensors");
+  if (is_word_of(setting, kSlots)) return changes(kSlots) || !command.options.context;
+  if (is_word_of(setting, kCache)) return changes(kCache);
+  return is_word_of(setting, "gpu-layers cpu-moe tensor-split host-tensors");
 }
 
 }  // namespace accelplan

@@ -23,6 +23,9 @@ struct LlamaStart {
 // and gives the values of our options.
 NamedTexts read_llama_flags(EngineCommand &command, const NamedTexts &flags);
 
+// The preset that its -hf repository is known to hold; null for any other model.
+std::shared_ptr<const Model> preset_of_repository(const EngineCommand &command);
+
 // Makes the request that of the command.
 void pin_llama_start(CheckedJob &job, PlanRequest &request);
 

@@ -34,6 +34,8 @@ sources = files(
   'trainers/options.cpp',
   'trainers/plan.cpp',
   'trainers/readers.cpp',
+  'trainers/remedies.cpp',
   'trainers/settings.cpp',
   'trainers/table.cpp',
+  'typos.cpp',
 )

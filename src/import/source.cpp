@@ -41,13 +41,16 @@ std::optional<SourceForm> form_by_name(std::string_view path) {
   return std::nullopt;
 }
 
-Jobs jobs_in_bytes(std::string_view bytes, std::string_view name, bool is_on_disk,
+enum class SourceOrigin : uint8_t { buffer, file, folder };
+
+Jobs jobs_in_bytes(std::string_view bytes, std::string_view name, SourceOrigin origin,
                    const std::shared_ptr<const Catalog> &catalog, const Options &given) {
   std::string converted;
   const std::string_view text = decode_text(bytes, name, converted);
   const auto form = form_by_name(name);
   const bool may_be_log = !form && !text.starts_with("#!");
-  return jobs_in({name, text, form ? *form : form_of_text(text), given, catalog, is_on_disk, may_be_log});
+  return jobs_in({name, text, form ? *form : form_of_text(text), given, catalog, origin != SourceOrigin::buffer,
+                  may_be_log, /*depth=*/0, origin == SourceOrigin::folder});
 }
 
 Check require_jobs(Check check, std::string_view name, std::string_view bytes) {
@@ -63,6 +66,29 @@ Check require_jobs(Check check, std::string_view name, std::string_view bytes) {
       check.warnings.empty() ? "" : ". Not read: ", join(check.warnings, "; "));
 }
 
+void read_found_file(const std::string &path, const std::shared_ptr<const Catalog> &catalog, const Options &given,
+                     Check &check) {
+  std::string bytes;
+  try {
+    bytes = read_file(path);
+    for (CheckedJob &job : jobs_in_bytes(bytes, path, SourceOrigin::folder, catalog, given)) {
+      job.is_in_folder = true;
+      // Accelerate's and DeepSpeed's files are read with the jobs that name them.
+      if (job.trainer && !job.trainer->table->is_trainer()) continue;
+      // A document's command may be only an example.
+      if (!job.refusal.empty() && form_by_name(path) == SourceForm::markdown) {
+        check.warnings.push_back(format("{}:{}: {}", job.file, job.line, job.refusal));
+      } else {
+        check.jobs.push_back(std::move(job));
+      }
+    }
+  } catch (const Error &error) {
+    const bool is_of_options = error.status() == Status::invalid_argument && !is_refusal(error);
+    if (error.status() == Status::no_memory || (is_of_options && form_by_name(path) != SourceForm::markdown)) throw;
+    if (bytes.empty() || may_start_job(bytes)) check.warnings.emplace_back(error.what());
+  }
+}
+
 // Links are not followed, since they may lead out of the folder or round in a circle.
 void search_folder(const std::string &folder, int64_t depth, const std::shared_ptr<const Catalog> &catalog,
                    const Options &given, Check &check) {
@@ -74,18 +100,7 @@ void search_folder(const std::string &folder, int64_t depth, const std::shared_p
     if (S_ISDIR(status.st_mode) && depth < limits::kNesting) search_folder(path, depth + 1, catalog, given, check);
     const bool is_log = name.ends_with(".log");
     if (!S_ISREG(status.st_mode) || !(is_log || (form_by_name(name) && status.st_size <= kLargestInFolder))) continue;
-    std::string bytes;
-    try {
-      bytes = read_file(path);
-      Jobs jobs = jobs_in_bytes(bytes, path, /*is_on_disk=*/true, catalog, given);
-      // Accelerate's and DeepSpeed's files are read with the jobs that name them.
-      std::erase_if(jobs, [](const CheckedJob &job) { return job.trainer && !job.trainer->table->is_trainer(); });
-      std::ranges::move(jobs, std::back_inserter(check.jobs));
-    } catch (const Error &error) {
-      // A command that its engine would refuse is what a search is for, unless it is only an example.
-      if (error.status() == Status::invalid_argument && form_by_name(name) != SourceForm::markdown) throw;
-      if (bytes.empty() || may_start_job(bytes)) check.warnings.emplace_back(error.what());
-    }
+    read_found_file(path, catalog, given, check);
   }
 }
 
@@ -128,6 +143,16 @@ Node Source::documents() const {
   }
 }
 
+CheckedJob Source::refused_job(std::string_view engine, const Error &error) const {
+  if (!is_in_folder || !is_refusal(error)) throw error;
+  // The key at fault may be in a file that this one names.
+  const bool is_here = error.file() == name;
+  return {.engine = std::string(engine),
+          .file = std::string(name),
+          .line = is_here ? error.line() : 1,
+          .refusal = is_here ? error.detail() : error.what()};
+}
+
 std::optional<std::string> Source::read_named(std::string_view path) const {
   if (!is_on_disk) return std::nullopt;
   // A container or another machine may know the same file by another path.
@@ -155,7 +180,7 @@ void append_check(Check &check, Check more) {
 
 Check read_buffer(std::string_view bytes, std::string_view name, const std::shared_ptr<const Catalog> &catalog,
                   const Options &given) {
-  return require_jobs({jobs_in_bytes(bytes, name, /*is_on_disk=*/false, catalog, given)}, name, bytes);
+  return require_jobs({jobs_in_bytes(bytes, name, SourceOrigin::buffer, catalog, given)}, name, bytes);
 }
 
 Check read_path(const std::string &path, const std::shared_ptr<const Catalog> &catalog, const Options &given) {
@@ -166,7 +191,7 @@ Check read_path(const std::string &path, const std::shared_ptr<const Catalog> &c
     search_folder(path, 0, catalog, given, check);
   } else {
     bytes = read_file(path);
-    check.jobs = jobs_in_bytes(bytes, path, /*is_on_disk=*/true, catalog, given);
+    check.jobs = jobs_in_bytes(bytes, path, SourceOrigin::file, catalog, given);
   }
   return require_jobs(std::move(check), path, bytes);
 }

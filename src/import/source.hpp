@@ -16,11 +16,16 @@ struct Source {
   bool is_on_disk = false;
   bool may_be_log = false;  // nothing but its first lines gave its form
   size_t depth = 0;         // of a file within a file, such as a code block
+  bool is_in_folder = false;
 
   // A list of its YAML documents, parsed once. It is empty for any other form.
   Node documents() const;
   // The text of a file that this one names. Empty when that is not beside it, and always for a buffer.
   std::optional<std::string> read_named(std::string_view path) const;
+
+  // In a folder, one job that its engine would refuse must not hide the others, so it is kept with that error. Any
+  // other error is thrown.
+  CheckedJob refused_job(std::string_view engine, const Error &error) const;
 
   mutable std::optional<Document> parsed;
 };

@@ -26,7 +26,7 @@ bool keeps_plan(const Dialect::Argument &given, std::span<const Dialect::Argumen
   if (own != planned.end()) return own->value == given.value && (!given.flag->is_switch || own->name == given.name);
   if (given.flag->is_switch) return false;
   const bool is_default = std::ranges::count(given.flag->means, NamedText{given.value, ""}) > 0;
-  return is_default || std::ranges::count(split_words(given.flag->neutral), given.value) > 0;
+  return is_default || is_word_of(given.value, given.flag->neutral);
 }
 
 // Those that a check of the launch would call unread.

@@ -114,6 +114,13 @@ const ParserFlag *EngineParser::whole_flag(std::string_view name) const {
   return found != spellings_.end() && found->text == name ? found->flag : nullptr;
 }
 
+std::vector<std::string_view> EngineParser::spellings() const {
+  std::vector<std::string_view> texts;
+  texts.reserve(spellings_.size());
+  for (const Spelling &spelling : spellings_) texts.emplace_back(spelling.text);
+  return texts;
+}
+
 bool EngineParser::reads_variable(std::string_view name) const {
   return is_visibility_variable(name) || name == long_context_variable || name == partition_variable ||
          std::ranges::count(memory_variables, name) > 0 || !text_named(flag_variables, name).empty();

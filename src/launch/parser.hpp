@@ -37,6 +37,8 @@ class EngineParser {
   std::optional<int64_t> length_of(std::string_view text) const;
   // By its whole name; null for one that it lacks.
   const ParserFlag *whole_flag(std::string_view name) const;
+  // Of all its flags.
+  std::vector<std::string_view> spellings() const;
   // Whether a variable of the engine's environment bears on its plan.
   bool reads_variable(std::string_view name) const;
   // The usual words before its arguments.

@@ -100,7 +100,7 @@ void check_set_variables(const LaunchRequest &request) {
       request.object(format("{} is the scheduler's to set", name));
     }
     if (engine != nullptr && name == engine->partition_variable) {
-      request.object(format("{} changes memory; the plan deals the layers to its --pp stages", name));
+      request.object(format("{} changes memory; the plan divides the layers among its --pp stages", name));
     }
   }
 }

@@ -34,6 +34,11 @@ bool AxisSplit::splits_layers(const Stack &stack) const {
          refuse_mesh(why, "{} {} is more than the layers ({})", axis, size, stack.layers.size());
 }
 
+bool has_cache(const Stack &stack, CacheKind kind) {
+  return std::ranges::any_of(
+      stack.blocks, [&](const Block &block) { return std::ranges::count(block.caches, kind, &Cache::kind) > 0; });
+}
+
 bool has_experts(const Stack &stack) {
   return std::ranges::any_of(stack.blocks, [](const Block &block) { return block.experts > 0; });
 }

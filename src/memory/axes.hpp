@@ -42,6 +42,7 @@ struct AxisSplit {
 };
 
 bool has_experts(const Stack &stack);
+bool has_cache(const Stack &stack, CacheKind kind);
 
 // The stages that take the layers which a pipeline leaves over.
 enum class SpareLayers : uint8_t { first, before_last, last };

@@ -17,6 +17,7 @@ sources = files(
   'gguf/convert.cpp',
   'gguf/files.cpp',
   'gguf/header.cpp',
+  'gguf/missing_tensors.cpp',
   'gguf/mix.cpp',
   'gguf/model.cpp',
   'gguf/ollama.cpp',

@@ -7,8 +7,8 @@ namespace accelplan {
 namespace {
 
 constexpr std::string_view kOwnOptions[] = {"gpu-layers",   "cpu-moe",        "tensor-split",
-                                            "host-tensors", "kv-value-dtype",    "flash-attention",
-                                            "swa-full",  "host-bandwidth", "display-memory"};
+                                            "host-tensors", "kv-value-dtype", "flash-attention",
+                                            "swa-full",     "host-bandwidth", "display-memory"};
 // Of the other options for serving, those that llama.cpp has a use for.
 constexpr std::string_view kCommonOptions[] = {"concurrency", "kv-dtype",      "quant", "max-batched-tokens",
                                                "max-seqs",    "keep-defaults", "host",  "text-only"};
@@ -42,6 +42,10 @@ void refuse_other_options(const Options &options) {
   if (options.quant && !is_gguf_mix(*options.quant)) {
     refuse(format("quant {}", name_of(*options.quant)), ", which takes a GGUF mix such as Q4_K_M");
   }
+  if (const NamedTexts axes = unused_axes(options); !axes.empty()) {
+    refuse(axes.front().first,
+           ", which is planned by whole layers; pp sets the number of devices, and tensor-split their shares");
+  }
   if (options.kv_dtype == KvDtype::fp8) refuse("kv-dtype fp8", "; its 8-bit cache is q8_0");
   if (options.goal.value_or(Goal::latency) != Goal::latency) {
     refuse(format("goal {}", name_of(*options.goal)), ", where the search is for the fastest placement");
@@ -49,6 +53,15 @@ void refuse_other_options(const Options &options) {
 }
 
 }  // namespace
+
+NamedTexts unused_axes(const Options &options) {
+  NamedTexts axes;
+  for (const char *name : {"tp", "dp", "cp"}) {
+    if (option_text(options, name).value_or("1") != "1") axes.emplace_back(name, "1");
+  }
+  if (options.expert_parallel == true) axes.emplace_back("expert-parallel", "false");
+  return axes;
+}
 
 void refuse_offloading(const PlanRequest &request, std::string_view engine) {
   if (request.model->is_gguf) {

@@ -27,10 +27,7 @@ std::shared_ptr<const Model> gguf_of(const PlanRequest &request) {
     fail(Status::unsupported, "size_only",
          "{} is only a size, and {} places layers; name a preset, a config or a GGUF file", model.name, kGgufEngine);
   }
-  const auto attends_across = [](const Block &block) {
-    return std::ranges::count(block.caches, CacheKind::cross, &Cache::kind) > 0;
-  };
-  if (!model.is_gguf && (!model.generates || std::ranges::any_of(model.blocks, attends_across))) {
+  if (!model.is_gguf && (!model.generates || has_cache(model, CacheKind::cross))) {
     fail(Status::unsupported, "other_format", "{} is no decoder, so {} plans it only from its GGUF file", model.name,
          kGgufEngine);
   }
@@ -63,10 +60,6 @@ class OffloadPlanner {
         limit_(context_limit(*plan.request.model, options_)) {
     plan.request.topology->device_count() > 0 ? find_devices() : find_host();
     if (std::string why = job_.why_unsupported(); !why.empty()) plan.reasons.push_back({"unsupported", std::move(why)});
-    if (options_.tp > 1 || options_.dp > 1 || options_.cp > 1 || options_.expert_parallel == true) {
-      plan.reasons.push_back(
-          {"mesh", format("{} is planned by whole layers, so only pp may be above 1", job_.engine.title)});
-    }
   }
 
   // False when the effort asked for gives no plan.

@@ -2,7 +2,7 @@
 
 #include "plan/report.hpp"
 
-// Planning for llama.cpp, which deals whole layers to unequal devices and leaves the rest on the host.
+// Planning for llama.cpp, which puts whole layers on unequal devices and leaves the rest on the host.
 namespace accelplan {
 
 // Empty when the effort asked for gives no plan.

@@ -193,7 +193,7 @@ void write_training(JsonWriter &json, const PlanReport &plan) {
   json.field("micro_batch", step.micro_batch).field("micro_batches", step.micro_batches);
   json.field("global_batch", details.options.global_batch).field("recompute", name_of(step.recompute));
   json.field("sequence_parallel", step.sequence_parallel).field("objective", name_of(*details.options.objective));
-  json.field("needed_bytes", plan.group.tightest_stage().needed_bytes());
+  json.field("runs_under", details.runs_under).field("needed_bytes", plan.group.tightest_stage().needed_bytes());
   json.field("reserved_bytes", details.reserved_bytes).field("expandable_bytes", details.expandable_bytes);
   json.field("host_bytes", plan.group.host.used_bytes()).field("host_total_bytes", plan.group.host_total_bytes);
   json.field("days", details.hours ? std::optional(rounded(*details.hours / 24, 1e6)) : std::nullopt);

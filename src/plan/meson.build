@@ -1,4 +1,5 @@
 sources = files(
+  'idle_options.cpp',
   'json.cpp',
   'plan.cpp',
   'report.cpp',

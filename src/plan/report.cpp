@@ -1,6 +1,7 @@
 #include "plan/report.hpp"
 
 #include "base/units.hpp"
+#include "plan/idle_options.hpp"
 
 namespace accelplan {
 namespace {
@@ -35,6 +36,7 @@ std::vector<std::string> all_warnings(const Plan &plan, std::span<const std::str
   } else if (plan.context_source == ContextSource::assumed) {
     warnings.push_back(format("no context was given, so this plan takes {}", format_count(plan.context)));
   }
+  std::ranges::move(idle_option_warnings(plan), std::back_inserter(warnings));
   return warnings;
 }
 

@@ -53,6 +53,7 @@ struct PlanDetails {
   // Of training: what the tightest device would hold under PyTorch's allocator, by default and with expandable
   // segments.
   int64_t reserved_bytes = 0, expandable_bytes = 0;
+  std::string runs_under;
 
   JobSettings job;
   OllamaSettings ollama;

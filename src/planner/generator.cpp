@@ -16,11 +16,7 @@ Plan plan_generator(const PlanRequest &training, const TrainingJob &job) {
   const Options &given = training.options;
   PlanRequest request{training.model, training.topology, training.free, {}};
   Options &options = request.options;
-  options.nodes = given.nodes;
-  options.device_memory = given.device_memory;
-  options.devices = given.devices;
-  options.env = given.env;
-  options.shared = given.shared;
+  copy_options({OptionScope::hardware, OptionScope::cluster}, given, options);
   options.rope_factor = given.rope_factor;
   options.tp = job.generator_tp;
   options.pp = options.dp = 1;

@@ -1,5 +1,6 @@
 #include "base/checked.hpp"
 #include "base/units.hpp"
+#include "offload/options.hpp"
 #include "planner/remedy_finder.hpp"
 #include "serve/engines/llama_cpp.hpp"
 
@@ -89,6 +90,7 @@ void RemedyFinder::use_gguf() {
   for (const Quant mix : kUsualMixes) {
     Remedy remedy = with("quant", std::string(name_of(mix)));
     if (!plan_.offload) set_flag(remedy.options, "engine", std::string(kGgufEngine));
+    for (const auto &[axis, off] : unused_axes(options_)) set_flag(remedy.options, axis, off);
     remedy.changes_quality = remedy.needs_checkpoint = true;
     const auto trial = attempt(std::move(remedy));
     if (!trial) continue;

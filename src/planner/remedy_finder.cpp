@@ -18,11 +18,6 @@ std::string use_cards(int64_t count, const Accelerator &card) {
 
 }  // namespace
 
-void set_flag(NamedTexts &flags, std::string_view name, std::string value) {
-  std::erase_if(flags, [&](const auto &flag) { return flag.first == name; });
-  flags.emplace_back(name, std::move(value));
-}
-
 RemedyFinder::RemedyFinder(const Plan &plan)
     : plan_(plan), options_(plan.request.options), topology_(*plan.request.topology) {
   const auto limit = enforced_context(*plan.request.model, options_);

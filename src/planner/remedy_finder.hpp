@@ -14,7 +14,6 @@ std::vector<Remedy> serving_remedies(const PlanReport &plan);
 std::vector<Remedy> offload_remedies(const PlanReport &plan);
 std::vector<Remedy> training_remedies(const PlanReport &plan);
 
-void set_flag(NamedTexts &flags, std::string_view name, std::string value);
 PlanRequest with_remedy(PlanRequest request, const Remedy &remedy);
 
 // Tries changes to a plan that does not fit. It knows those of context and hardware; serving and training add theirs.

@@ -8,7 +8,8 @@
 namespace accelplan {
 namespace {
 
-constexpr int64_t kSmallBatch = 32;
+constexpr int64_t kSmallBatch = 32, kUsefulContext = 8192;
+constexpr double kUtilizations[] = {0.75, 0.8, 0.85, 0.9, 0.95};
 
 class ServingRemedies final : RemedyFinder {
  public:
@@ -76,14 +77,45 @@ class ServingRemedies final : RemedyFinder {
     }
     if (options_.dcp > 1) offer(attempt(with("dcp", "1")), "Run without dcp");
     if (options_.kv_cache_size) resize_pool();
-    if (options_.utilization || options_.keep_defaults == true) {
-      auto trial = attempt(base_, [](Options &options) { options.utilization.reset(), options.keep_defaults.reset(); });
-      if (trial && trial->plan.context >= context_) {
-        const double utilization = *details_of(trial->plan).options.utilization;
-        set_flag(trial->remedy.options, "utilization", format("{}", utilization));
-        offer(trial, format("Set the utilization to {}", utilization));
-      }
+    if (!restore_utilization()) raise_utilization();
+  }
+
+  bool restore_utilization() {
+    if (!options_.utilization && options_.keep_defaults != true) return false;
+    auto trial = attempt(base_, [](Options &options) { options.utilization.reset(), options.keep_defaults.reset(); });
+    if (!trial || trial->plan.context < context_) return false;
+    const double utilization = *details_of(trial->plan).options.utilization;
+    set_flag(trial->remedy.options, "utilization", format("{}", utilization));
+    return offer(trial, format("Set the utilization to {}", utilization));
+  }
+
+  // No further than it takes to hold a useful context, since the engine keeps the rest for what it allocates later.
+  template <typename Attempt>
+  std::optional<Trial> at_higher_utilization(const Attempt &attempt_with) const {
+    const Accelerator *card = plan_.group.accelerator;
+    // The ledger cannot vouch for what would be left.
+    if (options_.kv_cache_size || plan_.has_unknown_overheads() || (card != nullptr && card->shares_host_memory))
+      return std::nullopt;
+    std::optional<Trial> best;
+    for (const double utilization : kUtilizations) {
+      if (utilization <= resolved_.utilization) continue;
+      auto trial = attempt_with(with("utilization", format("{}", utilization)));
+      if (!trial || trial->plan.is_doubtful) continue;
+      best = std::move(trial);
+      if (best->plan.context >= kUsefulContext || best->plan.context == options_.context ||
+          best->plan.context_source == ContextSource::model)
+        break;
     }
+    return best;
+  }
+
+  static std::string raising_words(const Trial &trial) {
+    return format("Raise the utilization to {}", text_named(trial.remedy.options, "utilization"));
+  }
+
+  void raise_utilization() {
+    if (const auto trial = at_higher_utilization([&](Remedy remedy) { return attempt(std::move(remedy)); }))
+      offer(trial, raising_words(*trial));
   }
 
   void resize_pool() {
@@ -113,8 +145,14 @@ class ServingRemedies final : RemedyFinder {
   }
 
   void shorten_context() {
-    if (const auto trial = at_longest_context(base_))
+    if (const auto trial = at_longest_context(base_)) {
       offer(trial, format("Shorten the context to {}", format_count(trial->plan.context)));
+      return;
+    }
+    // The engine's share may hold no context at all.
+    if (!remedies_.empty() || !options_.context) return;
+    if (const auto trial = at_higher_utilization([&](Remedy remedy) { return at_longest_context(std::move(remedy)); }))
+      offer(trial, format("{}, with a context of {}", raising_words(*trial), format_count(trial->plan.context)));
   }
 
   void lower_concurrency() {

@@ -29,9 +29,14 @@ std::vector<std::string> engine_warnings(const Plan &plan, const Workload &workl
                               engine.title));
   }
   if (!plan.fits()) return warnings;
+  if (workload.options().dp_attention == true && engine.experts_span_replicas && !workload.has_experts() &&
+      plan.group.mesh.server_dp() > 1) {
+    warnings.push_back(format("dp-attention has no effect: {}'s replicas share only experts, and {} has none",
+                              engine.title, workload.model().name));
+  }
   if (memory.may_fail_late()) {
     warnings.emplace_back(
-        "CUDA graphs and warm-up may run out of memory after the pool is allocated; leave the utilization unset");
+        "CUDA graphs and warm-up may run out of memory after the KV cache is allocated; leave the utilization unset");
   }
   if (tp_crosses_machines(plan.group.mesh, plan.group.machines)) {
     warnings.emplace_back("tp crosses machines, so every layer waits for the network");
@@ -49,7 +54,7 @@ std::vector<std::string> engine_warnings(const Plan &plan, const Workload &workl
   }
   if (memory.lowered_sequences()) {
     warnings.push_back(
-        format("max-seqs is lowered to {}: the pool has too few state blocks for the engine's default to start",
+        format("max-seqs is lowered to {}: the cache has too few state blocks for the engine's default to start",
                memory.tuning().sequences));
   }
   if (workload.has_traffic() && !plan.traffic)

@@ -47,7 +47,7 @@ bool block_accepts_experts(const Workload &workload, const Block &block, const M
   const int64_t ranks = workload.expert_ranks(mesh);
   if (mesh.expert_parallel) {
     const bool dealt = workload.engine().even_experts ? block.experts % ranks == 0 : block.experts >= ranks;
-    return dealt || refuse_mesh(why, "{} experts cannot be dealt over {} ranks", block.experts, ranks);
+    return dealt || refuse_mesh(why, "{} experts cannot be divided among {} ranks", block.experts, ranks);
   }
   if (block.expert_width % ranks != 0) {
     return refuse_mesh(why, "{} ranks do not divide an expert's width ({})", ranks, block.expert_width);

@@ -79,10 +79,11 @@ Traffic ServingSpeed::traffic() const {
     const double clients = load_.most_clients(limits);
     return clients > 0 ? load_.with_clients(clients).requests_per_s : 0;
   };
-  Traffic traffic{as_asked(), most_within(LatencyLimits::of(options_)), most_within({})};
+  const LatencyLimits limits = LatencyLimits::of(options_);
+  const double peak = most_within({});
+  Traffic traffic{as_asked(), limits == LatencyLimits{} ? peak : most_within(limits), peak};
   // A queue of clients keeps the batch a little fuller still.
-  if (LatencyLimits::of(options_).allow(traffic))
-    traffic.max_requests_per_s = std::max(traffic.max_requests_per_s, traffic.requests_per_s);
+  if (limits.allow(traffic)) traffic.max_requests_per_s = std::max(traffic.max_requests_per_s, traffic.requests_per_s);
   if (is_measured_) traffic.error = calibration<SpeedFit>().error;
   return traffic;
 }

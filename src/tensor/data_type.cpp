@@ -64,7 +64,7 @@ DataType data_type_from_name(std::string_view name) {
   std::vector<std::string_view> names;
   for (const NumberFormat &format : std::span(kNumberFormats).subspan(1)) {
     names.emplace_back(format.name + kEnumPrefix.size());
-    if (equal_ignoring_case(names.back(), wanted) || std::ranges::count(split_words(format.aliases), wanted) > 0) {
+    if (equal_ignoring_case(names.back(), wanted) || is_word_of(wanted, format.aliases)) {
       return format.type;
     }
   }

@@ -34,6 +34,7 @@ class TrainingDescriber {
       if (details.usd_per_hour) details.usd = *details.hours * *details.usd_per_hour;
     }
     details.job = framework_settings(job_, layout_, group_.machines, group_.accelerator);
+    details.runs_under = job_.framework->title_for(job_, layout_);
     details.assumptions = memory_assumptions(job_, layout_);
     details.reserved_bytes = reserved_bytes(/*expands_segments=*/false);
     details.expandable_bytes = reserved_bytes(/*expands_segments=*/true);

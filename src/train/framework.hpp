@@ -26,6 +26,8 @@ struct Framework : Release {
   virtual bool shards_weights(const TrainingJob & /*job*/, const TrainingLayout &layout) const {
     return layout.zero >= weight_sharding_stage;
   }
+  // For people, what such a job runs under. A framework's profile may stand for the plainer ones too.
+  virtual std::string title_for(const TrainingJob & /*job*/, const TrainingLayout & /*layout*/) const { return title; }
   // Of a rank's trained parameters, how many have their gradients copied to be reduced.
   virtual int64_t bucket_elements(const TrainingLayout &layout, int64_t trained) const = 0;
 

@@ -9,6 +9,19 @@ using namespace accelplan;
 
 BOOST_AUTO_TEST_SUITE(text_and_numbers)
 
+BOOST_AUTO_TEST_CASE(figures_read_as_people_write_them) {
+  constexpr std::pair<double, const char *> kTimes[] = {
+      {0, "0 ms"},    {0.00025, "0.25 ms"}, {0.0484, "48 ms"}, {0.9999, "1 s"},      {1.44, "1.4 s"},
+      {9.99, "10 s"}, {100, "100 s"},       {1460, "24 min"},  {19800, "5.5 hours"}, {1.2614e8, "1,460 days"}};
+  for (const auto &[seconds, text] : kTimes) BOOST_TEST(format_seconds(seconds) == text);
+  BOOST_TEST(format_seconds(1.25, 3) == "1.25 s");
+  BOOST_TEST(format_rounded(123456) == "123,000");
+  constexpr std::pair<int64_t, const char *> kSizes[] = {
+      {0, "0.00 GiB"},       {900, "900 B"},           {4096, "4 KiB"},
+      {48 * kMiB, "48 MiB"}, {-kGiB / 2, "-0.50 GiB"}, {1275 * kGiB + 52 * kMiB, "1,275.05 GiB"}};
+  for (const auto &[bytes, text] : kSizes) BOOST_TEST(format_gib(bytes) == text);
+}
+
 BOOST_AUTO_TEST_CASE(sizes_need_units) {
   BOOST_TEST(parse_size("80GiB").value() == 85'899'345'920);
   BOOST_TEST(parse_size("24 GB").value() == 24'000'000'000);

@@ -155,3 +155,33 @@ def test_only_headers_come_from_the_hub(cli, hub, takes_ranges):  # noqa: F811
     assert hub.sent < 9 << 20 or not takes_ranges
     assert cli.json("model", "hf://org/m")["weight_bytes"] == SMALL.total()
     assert cli.error("model", "hf://org/m:Q2_K")["reason"] == "no_such_file"
+
+
+@pytest.mark.parametrize(
+    ("family", "gone", "words"),
+    [
+        ("llama", "blk.3.", "layer 3"),
+        ("llama", "blk.1.", "layer 1"),
+        ("llama", "blk.", "layer 0"),
+        ("llama", "blk.2.ffn_", "blk.2.ffn_down"),
+        ("llama", "blk.2.ffn_up", "blk.2.ffn_up"),
+        ("llama", "blk.2.attn_", "blk.2.attn_output"),
+        ("llama", "blk.0.attn_k.", "blk.0.attn_k"),
+        ("llama", "token_embd", "token_embd"),
+        ("qwen3moe", "blk.1.ffn_down_exps", "blk.1.ffn_down"),
+        ("qwen35", "blk.0.ssm_out", "blk.0.ssm_out"),
+    ],
+)
+def test_a_file_that_lacks_tensors_is_refused(cli, family, gone, words):
+    whole = decoder(family)
+    model = Gguf(whole.keys, {name: shape for name, shape in whole.tensors.items() if not name.startswith(gone)})
+    error = cli.error("plan", model.write(cli.folder / "m.gguf"), "--on=L4")
+    assert error["reason"] == "missing_tensor" and words in error["message"] and error["file"].endswith("m.gguf")
+
+
+def test_a_pruned_model_may_skip_a_layer(cli):
+    kept = {name: shape for name, shape in MODEL.tensors.items() if not name.startswith("blk.2.")}
+    model = Gguf(MODEL.keys, kept).with_keys(
+        llama__attention__head_count=[4, 4, 0, 4], llama__feed_forward_length=[512, 512, 0, 512]
+    )
+    assert cli.json("model", model.write(cli.folder / "m.gguf"))["weight_bytes"] == model.total()

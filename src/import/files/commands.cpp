@@ -4,7 +4,6 @@
 #include "import/trainers/readers.hpp"
 #include "import/unknown.hpp"
 #include "launch/process.hpp"
-#include "planner/remedy_finder.hpp"
 
 namespace accelplan {
 namespace {
@@ -20,6 +19,13 @@ void mark_gaps(std::string &word) {
   const size_t first = std::min(word.find_first_not_of("{(", dollar + 1), word.size());
   const std::string name = word.substr(first, word.find_first_of("}):/,. \"", first) - first);
   if (is_variable_name(name) || first > dollar + 1) word = word.substr(0, dollar) + unknown_text(name);
+}
+
+void refuse_no_break_spaces(const Words &words) {
+  for (const std::string &word : words) {
+    if (word.starts_with('-') && contains(word.substr(0, word.find('=')), "\u00a0"))
+      fail(Status::invalid_argument, "bad_argument", "this command has a no-break space; type a plain one");
+  }
 }
 
 // As the launches that hold a secret start their module, and as scripts do with $PYTHON.
@@ -86,13 +92,8 @@ void narrow_to_visible(AskedHardware &hardware, std::string_view list) {
 void JobFinder::add_engine_command(Words words, const Words &assignments, const Surroundings &around) {
   const auto [parser, first_argument, takes_bare_model] = *find_engine_start(words);
   if (words.size() == first_argument || is_among("--help", words) || is_among("-h", words)) return;
-  const Location place{source.name, around.line};
   expand_config(words, *parser, first_argument, *this);
-  for (std::string &word : words) {
-    mark_gaps(word);
-    if (word.starts_with('-') && contains(word.substr(0, word.find('=')), "\u00a0"))
-      fail_at(place, Status::invalid_argument, "bad_argument", "this command has a no-break space; type a plain one");
-  }
+  std::ranges::for_each(words, mark_gaps);
 
   AskedHardware hardware = around.hardware;
   hardware.may_span |= has_ray_cluster || std::ranges::any_of(words, [](const std::string &word) {
@@ -114,12 +115,13 @@ void JobFinder::add_engine_command(Words words, const Words &assignments, const 
   std::ranges::move(words, std::back_inserter(all));
 
   try {
+    refuse_no_break_spaces(all);
     CheckedJob job = read_job(std::move(all), source.given);
     job.hardware = std::move(hardware);
     job.version = release_in_tag(around.image, job.engine);
     add_job(std::move(job), around);
   } catch (const Error &error) {
-    throw error.at(place);
+    add_job(source.refused_job(parser->engine, error.at({source.name, around.line})), around);
   }
 }
 

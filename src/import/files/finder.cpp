@@ -55,9 +55,15 @@ void JobFinder::add_embedded(std::string_view text, std::optional<SourceForm> fo
   // YAML takes no control characters, so unknown text goes back to the form that it had.
   std::string plain;
   for (const char c : text) plain += c == kUnknownStart ? "${" : c == kUnknownEnd ? "}" : std::string(1, c);
-  const Source inner{source.name,          plain,           form ? *form : form_of_text(plain),
-                     source.given,         source.catalog,  source.is_on_disk,
-                     /*may_be_log=*/false, source.depth + 1};
+  const Source inner{source.name,
+                     plain,
+                     form ? *form : form_of_text(plain),
+                     source.given,
+                     source.catalog,
+                     source.is_on_disk,
+                     /*may_be_log=*/false,
+                     source.depth + 1,
+                     source.is_in_folder};
   try {
     for (CheckedJob &job : jobs_in(inner)) {
       job.line += line - 1;

@@ -7,6 +7,7 @@
 #include "import/unknown.hpp"
 #include "launch/secrets.hpp"
 #include "select/runtime.hpp"
+#include "train/framework.hpp"
 
 namespace accelplan {
 namespace {
@@ -123,7 +124,7 @@ Jobs jobs_in_trainer_config(const Source &source) {
     job.catalog = source.catalog;
     return {std::move(job)};
   } catch (const Error &error) {
-    throw error.at(place);
+    return {source.refused_job(frameworks().front().name, error.at(place))};
   }
 }
 
@@ -146,13 +147,13 @@ Jobs jobs_of_unknown_trainer(const Source &source) {
 
 Jobs jobs_of_trainer_command(std::span<const std::string> words, const Surroundings &around, const Source &source) {
   const Location place{source.name, around.line};
-  std::optional<TrainerJob> trainer = parse_trainer_command(words, around.variables, place);
-  const NamedFileReader read = reader_near(source);
-  if (!trainer || (trainer->table == nullptr && !identify_script(*trainer, read))) return {};
   try {
+    std::optional<TrainerJob> trainer = parse_trainer_command(words, around.variables, place);
+    const NamedFileReader read = reader_near(source);
+    if (!trainer || (trainer->table == nullptr && !identify_script(*trainer, read))) return {};
     return {checked_trainer_job(std::move(*trainer), read, around.hardware, source.given)};
   } catch (const Error &error) {
-    throw error.at(place);
+    return {source.refused_job(frameworks().front().name, error.at(place))};
   }
 }
 

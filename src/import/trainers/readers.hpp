@@ -12,10 +12,4 @@ Jobs jobs_of_trainer_command(std::span<const std::string> words, const Surroundi
 // For a command that is in no file. It reads the files that this names only from the folder that set-env gives as PWD.
 std::optional<CheckedJob> read_trainer_command(std::span<const std::string> words, const Options &given);
 
-void plan_trainer_job(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_ptr<const Topology> topology,
-                      const Options &given);
-
-// Replaces the report's remedies by changes to the trainer's own keys. It gives the first as text to paste, if any.
-std::string mend_trainer_job(const CheckedJob &job, PlanReport &report);
-
 }  // namespace accelplan

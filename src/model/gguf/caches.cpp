@@ -20,8 +20,7 @@ struct GgufFamily {
                                                                                                   generates);
   }
   bool has(std::string_view architecture) const {
-    return std::ranges::any_of(names,
-                               [&](auto &line) { return std::ranges::count(split_words(line), architecture) > 0; });
+    return std::ranges::any_of(names, [&](auto &line) { return is_word_of(architecture, line); });
   }
 };
 
@@ -29,10 +28,6 @@ std::vector<GgufFamily> read_gguf_families() {
   std::vector<GgufFamily> families;
   lay_over(data_file("gguf", "architectures").root()["families"], families);
   return families;
-}
-
-bool has_tensor(const Block &block, std::string_view start) {
-  return std::ranges::any_of(block.tensors, [&](const TensorGroup &tensor) { return tensor.name.starts_with(start); });
 }
 
 class CacheReader {
@@ -122,6 +117,10 @@ class CacheReader {
 };
 
 }  // namespace
+
+bool has_tensor(const Block &block, std::string_view start) {
+  return std::ranges::any_of(block.tensors, [&](const TensorGroup &tensor) { return tensor.name.starts_with(start); });
+}
 
 void add_gguf_caches(Model &model, const GgufHeader &header) {
   const auto &families = lasting<read_gguf_families>();

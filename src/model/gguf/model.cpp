@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "model/gguf/caches.hpp"
 #include "model/gguf/files.hpp"
+#include "model/gguf/missing_tensors.hpp"
 
 namespace accelplan {
 namespace {
@@ -196,7 +197,10 @@ Model model_of_shards(std::span<const GgufHeader *const> shards, const GgufHeade
   const int64_t used = first.count(model.architecture + ".expert_used_count").value_or(1);
   for (Block &block : model.blocks) find_widths(block, used);
   read_positions(model, first);
-  if (!model.layers.empty()) add_gguf_caches(model, first);
+  if (!model.layers.empty()) {
+    add_gguf_caches(model, first);
+    refuse_missing_tensors(model, first);
+  }
   model.tied_embedding = model.generates && std::ranges::count(model.output, Role::head, &TensorGroup::role) == 0;
   add_up(model);
   // Every later use may then take these sums for granted.

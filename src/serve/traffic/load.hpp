@@ -12,6 +12,7 @@ struct LatencyLimits {
     // An answer of one token has no time between tokens.
     return {options.ttft.value_or(HUGE_VAL), options.output_tokens == 1 ? HUGE_VAL : options.tpot.value_or(HUGE_VAL)};
   }
+  bool operator==(const LatencyLimits &) const = default;
   bool allow(const LoadPoint &point) const { return point.ttft_s <= ttft_s && point.tpot_s <= tpot_s; }
 };
 

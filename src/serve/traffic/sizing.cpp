@@ -27,22 +27,24 @@ ServerCount count_servers(const Options &options, const LoadModel &server, int64
 }
 
 std::optional<Reason> traffic_shortfall(const Options &options, const std::optional<Traffic> &traffic) {
+  constexpr int kDigits = 3;  // to tell a near miss from its limit
   if (!options.rate && !options.ttft && !options.tpot) return std::nullopt;
   if (!traffic) return Reason{options.rate ? "rate" : "latency", "the speed of this model on these cards is not known"};
   if (traffic->max_requests_per_s == 0) {
     return Reason{"latency", "even one request alone is slower than the limits, so more replicas would not help"};
   }
   if (options.rate > traffic->peak_requests_per_s) {
-    return Reason{"rate", format("it takes at most {:.3g} requests a second, of the {} asked",
-                                 traffic->peak_requests_per_s, *options.rate)};
+    return Reason{
+        "rate", format("it takes at most {} requests a second, of the {} asked",
+                       format_rounded(traffic->peak_requests_per_s, kDigits), format_rounded(*options.rate, kDigits))};
   }
   const LatencyLimits limits = LatencyLimits::of(options);
   if (limits.allow(*traffic)) return std::nullopt;
   const bool is_first = traffic->ttft_s > limits.ttft_s;
   return Reason{"latency",
                 format("{} takes {}, over the limit of {}", is_first ? "the first token" : "each output token",
-                       format_seconds(is_first ? traffic->ttft_s : traffic->tpot_s),
-                       format_seconds(is_first ? limits.ttft_s : limits.tpot_s))};
+                       format_seconds(is_first ? traffic->ttft_s : traffic->tpot_s, kDigits),
+                       format_seconds(is_first ? limits.ttft_s : limits.tpot_s, kDigits))};
 }
 
 }  // namespace accelplan

@@ -5,6 +5,12 @@
 namespace accelplan {
 namespace {
 
+// With one replica there is nothing to shard, and Accelerate takes no mesh of tp alone.
+bool is_wrapped_in_fsdp(const TrainingJob &job, const TrainingLayout &layout) {
+  const bool offloads_state = job.offloads_optimizer || job.offloads_parameters;
+  return layout.zero >= 2 && (layout.shard > 1 || (offloads_state && layout.ranks() == 1));
+}
+
 // Each setting is a key of the config, and the variable that `accelerate launch` would make of it.
 class AccelerateSettings {
  public:
@@ -19,10 +25,7 @@ class AccelerateSettings {
 
  private:
   bool offloads_state() const { return job_.offloads_optimizer || job_.offloads_parameters; }
-  // With one replica there is nothing to shard, and Accelerate takes no mesh of tp alone.
-  bool is_sharded() const {
-    return layout_.zero >= 2 && (layout_.shard > 1 || (offloads_state() && layout_.ranks() == 1));
-  }
+  bool is_sharded() const { return is_wrapped_in_fsdp(job_, layout_); }
 
   template <typename Value>
   void set(std::string_view key, std::string_view variable, const Value &value) {
@@ -132,7 +135,7 @@ class AccelerateSettings {
       out_.note("Use sdpa attention, and run each step under accelerator.maybe_context_parallel(), as Trainer does.");
     }
     if (layout_.ep > 1)
-      out_.note("Deal each layer's experts over {} ranks in the script, as torchtitan does.", layout_.ep);
+      out_.note("Shard each layer's experts over {} ranks in the script, as torchtitan does.", layout_.ep);
     if (layout_.pp > 1) {
       out_.note(
           "Accelerate has no pipeline. As torchtitan does, make the mesh (pp {}, dp_replicate {}, dp_shard {}, "
@@ -160,6 +163,10 @@ bool attends_to_whole_context(const TrainingJob &job) {
 
 struct Fsdp final : Framework {
   void write_settings(SettingsWriter &out) const override { AccelerateSettings(out).write(); }
+
+  std::string title_for(const TrainingJob &job, const TrainingLayout &layout) const override {
+    return is_wrapped_in_fsdp(job, layout) ? title : layout.dp > 1 ? "DDP" : "PyTorch";
+  }
 
   bool suits(const TrainingJob &job, TrainingAxis axis) const override {
     return axis != TrainingAxis::cp || attends_to_whole_context(job);

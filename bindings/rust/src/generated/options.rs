@@ -96,10 +96,10 @@ pub enum Speculation {
     Suffix,
 }
 
-/// A choice for [`Options::value_dtype`].
+/// A choice for [`Options::kv_value_dtype`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum ValueDtype {
+pub enum KvValueDtype {
     Bfloat16,
     F16,
     F32,
@@ -218,7 +218,7 @@ impl Options {
         Self(self.0.with("tp", value.to_string()))
     }
 
-    /// Pipeline stages (default: searched).
+    /// Pipeline-parallel size (default: searched).
     pub fn pp(self, value: i64) -> Self {
         Self(self.0.with("pp", value.to_string()))
     }
@@ -233,7 +233,7 @@ impl Options {
         Self(self.0.with("cp", value.to_string()))
     }
 
-    /// Deal whole experts over the ranks instead of slicing each (default: searched).
+    /// Expert parallelism: each rank holds whole experts, not a slice of each (default: searched).
     pub fn expert_parallel(self, value: bool) -> Self {
         Self(self.0.with("expert-parallel", value.to_string()))
     }
@@ -308,8 +308,8 @@ impl Options {
         ))
     }
 
-    /// Plan as if the weights were quantized to fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4 or nf4, or to a GGUF
-    /// mix such as Q4_K_M (default: the checkpoint's own).
+    /// Weights in fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4, nf4, or a GGUF mix such as Q4_K_M (default: the
+    /// checkpoint's own).
     pub fn quant(self, value: Quant) -> Self {
         Self(self.0.with(
             "quant",
@@ -356,7 +356,7 @@ impl Options {
         ))
     }
 
-    /// Share of each device that the engine may take (SGLang: its static fraction) (default: the engine's).
+    /// vLLM's gpu-memory-utilization, or SGLang's mem-fraction-static (default: the engine's).
     pub fn utilization(self, value: f64) -> Self {
         Self(self.0.with("utilization", value.to_string()))
     }
@@ -418,8 +418,8 @@ impl Options {
         Self(self.0.with("dcp", value.to_string()))
     }
 
-    /// Replicas keep their own attention and cache, and share the experts (default: off in SGLang; vLLM's replicas
-    /// always do).
+    /// Data-parallel attention: replicas keep their own KV cache, and share the experts (default: off in SGLang;
+    /// vLLM's replicas always do).
     pub fn dp_attention(self, value: bool) -> Self {
         Self(self.0.with("dp-attention", value.to_string()))
     }
@@ -477,9 +477,9 @@ impl Options {
         Self(self.0.with("text-only", value.to_string()))
     }
 
-    /// Each tp rank holds the encoders whole (default: off).
-    pub fn copy_encoders(self, value: bool) -> Self {
-        Self(self.0.with("copy-encoders", value.to_string()))
+    /// Each tp rank holds a whole copy of the vision and audio encoders (default: off).
+    pub fn replicate_encoders(self, value: bool) -> Self {
+        Self(self.0.with("replicate-encoders", value.to_string()))
     }
 
     /// Never change the engine's default utilization, max-seqs or division of layers, even where it would not start
@@ -509,19 +509,19 @@ impl Options {
     }
 
     /// llama.cpp: number format of the cache's values (default: that of kv-dtype).
-    pub fn value_dtype(self, value: ValueDtype) -> Self {
+    pub fn kv_value_dtype(self, value: KvValueDtype) -> Self {
         Self(self.0.with(
-            "value-dtype",
+            "kv-value-dtype",
             String::from(match value {
-                ValueDtype::Bfloat16 => "bfloat16",
-                ValueDtype::F16 => "f16",
-                ValueDtype::F32 => "f32",
-                ValueDtype::Q80 => "q8_0",
-                ValueDtype::Q51 => "q5_1",
-                ValueDtype::Q50 => "q5_0",
-                ValueDtype::Q41 => "q4_1",
-                ValueDtype::Q40 => "q4_0",
-                ValueDtype::Iq4Nl => "iq4_nl",
+                KvValueDtype::Bfloat16 => "bfloat16",
+                KvValueDtype::F16 => "f16",
+                KvValueDtype::F32 => "f32",
+                KvValueDtype::Q80 => "q8_0",
+                KvValueDtype::Q51 => "q5_1",
+                KvValueDtype::Q50 => "q5_0",
+                KvValueDtype::Q41 => "q4_1",
+                KvValueDtype::Q40 => "q4_0",
+                KvValueDtype::Iq4Nl => "iq4_nl",
             }),
         ))
     }
@@ -531,9 +531,9 @@ impl Options {
         Self(self.0.with("flash-attention", value.to_string()))
     }
 
-    /// llama.cpp: sliding layers keep the whole context (default: off).
-    pub fn full_window(self, value: bool) -> Self {
-        Self(self.0.with("full-window", value.to_string()))
+    /// llama.cpp: sliding-window layers cache the whole context (default: off).
+    pub fn swa_full(self, value: bool) -> Self {
+        Self(self.0.with("swa-full", value.to_string()))
     }
 
     /// Tokens in a mean request's prompt (default: no traffic).
@@ -700,8 +700,7 @@ impl Options {
         Self(self.0.with("shard", value.to_string()))
     }
 
-    /// Ranks that each layer's experts are dealt over; it divides dp x cp, or under Megatron tp x dp x cp (default:
-    /// searched).
+    /// Expert-parallel size; it divides dp x cp, or under Megatron tp x dp x cp (default: searched).
     pub fn ep(self, value: i64) -> Self {
         Self(self.0.with("ep", value.to_string()))
     }
@@ -853,6 +852,12 @@ impl Options {
     /// On a cluster, use devices that others hold bytes on too, and claim only the plan's own bytes (default: false).
     pub fn shared(self, value: bool) -> Self {
         Self(self.0.with("shared", value.to_string()))
+    }
+
+    /// Hardware of one card stands for as many of them as each job's file asks for (default: off; on the command
+    /// line, on when --on has no count).
+    pub fn keep_device_count(self, value: bool) -> Self {
+        Self(self.0.with("keep-device-count", value.to_string()))
     }
 
     /// Consider only this provider's instances (default: all).

@@ -300,7 +300,8 @@ impl FromJson for CheckedJob {
 pub struct Finding {
     /// error, warning or note.
     pub severity: String,
-    /// A plan's reason, or start, idle_devices, tight, unknown_value or unread.
+    /// A plan's reason, or start, idle_devices, tight, unknown_value, unread, typo, or refused for a job in a folder
+    /// that its engine would not take.
     pub code: String,
     pub message: String,
 }
@@ -1023,7 +1024,7 @@ pub struct Parallel {
     pub pp: i64,
     pub dp: i64,
     pub cp: i64,
-    /// Ranks that whole experts are dealt over; it adds no ranks.
+    /// Ranks that whole experts are divided among; it adds no ranks.
     pub ep: i64,
     pub expert_parallel: bool,
     /// Separate servers that the dp replicas are divided among.
@@ -1243,9 +1244,9 @@ pub struct Serving {
     pub max_concurrency: f64,
     /// Whole full-length sequences that really run at once. As --concurrency, it fits.
     pub max_sequences: Option<i64>,
-    /// What the concurrency asked needs of the pool on that device.
+    /// What the concurrency asked needs of the KV cache on that device.
     pub kv_needed_bytes: i64,
-    /// The most blocks of the pool that one full-length sequence takes.
+    /// The most blocks of the KV cache that one full-length sequence takes.
     pub request_blocks: Option<i64>,
     /// One block on a rank of the stage where it is largest.
     pub block_bytes: Option<i64>,
@@ -1306,6 +1307,8 @@ pub struct Training {
     pub sequence_parallel: bool,
     /// sft, dpo or grpo.
     pub objective: Option<String>,
+    /// For people: the framework's title, or DDP or PyTorch for a job that does without FSDP.
+    pub runs_under: Option<String>,
     /// On the tightest device, without the allocator's slack. The verdict rests on this.
     pub needed_bytes: Option<i64>,
     /// What that device would hold with PyTorch's default allocator.
@@ -1338,6 +1341,7 @@ impl FromJson for Training {
             recompute: FromJson::from_json(&value["recompute"])?,
             sequence_parallel: FromJson::from_json(&value["sequence_parallel"])?,
             objective: FromJson::from_json(&value["objective"])?,
+            runs_under: FromJson::from_json(&value["runs_under"])?,
             needed_bytes: FromJson::from_json(&value["needed_bytes"])?,
             reserved_bytes: FromJson::from_json(&value["reserved_bytes"])?,
             expandable_bytes: FromJson::from_json(&value["expandable_bytes"])?,
@@ -1386,7 +1390,7 @@ pub struct Speed {
     pub decode_tokens_per_s: Option<f64>,
     /// An estimate for all those streams, or for the whole training job.
     pub total_tokens_per_s: f64,
-    /// Serving: an estimate of output tokens with the pool or the batch full, prompts included.
+    /// Serving: an estimate of output tokens with the KV cache or the batch full, prompts included.
     pub peak_tokens_per_s: Option<f64>,
     /// Serving: the length of a prompt in these estimates. Without traffic it is half the context, and the answer an
     /// eighth.
