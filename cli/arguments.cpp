@@ -4,48 +4,49 @@
 #include <charconv>
 
 #include "call.hpp"
+#include "help.hpp"
+#include "hints.hpp"
 #include "terminal.hpp"
 
 namespace cli {
 namespace {
 
-std::string spelling(const Flag &flag) { return format("{}{}", flag.is_positional ? "" : "--", flag.name); }
-
 CLI::Option *declare(CLI::App &app, const Flag &flag) {
   if (flag.name == kTrailingWords) return nullptr;
-  if (flag.value.empty() && !flag.is_positional) return app.add_flag(spelling(flag));
-  CLI::Option *option = app.add_option(spelling(flag), CLI::callback_t{})->type_name(std::string(flag.value));
+  if (flag.value.empty() && !flag.is_positional) return app.add_flag(flag.spelling());
+  CLI::Option *option = app.add_option(flag.spelling(), CLI::callback_t{})->type_name(std::string(flag.value));
   if (flag.is_positional && flag.value.ends_with("...")) option->expected(0, -1)->allow_extra_args();
   return option->required(flag.is_required)->take_all();
 }
 
-// CLI11's own help does not wrap.
-void print_help(const Command &command) {
-  constexpr size_t kColumn = 26;
-  print_wrapped("", command.summary);
-  print("\nUsage: accelplan {} {}\n\n", command.name, command.usage);
-  for (const Flag &flag : command.flags) {
-    std::string lead = format("  {} {}", spelling(flag), flag.value);
-    if (lead.size() + 2 > kColumn) print("{}\n", std::exchange(lead, ""));
-    print_wrapped(format("{:{}}", lead, kColumn), flag.help);
+// As CLI11 takes them, the last first. An option that is a switch may be followed by its value, as in llama.cpp.
+std::vector<std::string> words_for_parser(const Command &command, std::span<char *> words) {
+  constexpr std::pair<std::string_view, const char *> kTruths[] = {
+      {"true", "true"}, {"on", "true"}, {"false", "false"}, {"off", "false"}};
+  std::vector<std::string> plain;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i], name = word.substr(0, word.find('='));
+    const bool is_joined = name.size() < word.size();
+    const std::string_view value = is_joined ? word.substr(name.size() + 1) : i + 1 < words.size() ? words[i + 1] : "";
+    const auto flag = std::ranges::find(command.flags, name, &Flag::spelling);
+    const auto *truth = std::ranges::find_if(kTruths, [&](const auto &each) { return each.first == value; });
+    if (flag != command.flags.end() && flag->is_option && flag->value.empty() && truth != std::end(kTruths)) {
+      plain.push_back(format("{}={}", name, truth->second));
+      i += is_joined ? 0 : 1;
+    } else if (word.starts_with("--") && is_joined && value.empty()) {
+      // CLI11 would give "--flag=" the next word as its value.
+      plain.insert(plain.end(), {std::string(name), ""});
+    } else {
+      plain.emplace_back(word);
+    }
   }
-}
-
-[[noreturn]] void refuse_word(const Command &command, const std::string &word) {
-  const std::string typed = word.substr(0, word.find('='));
-  std::string hint = format("see accelplan {} --help", command.name);
-  for (const Flag &flag : command.flags) {
-    const std::string name = format("--{}", flag.name);
-    const auto shared = static_cast<size_t>(std::ranges::mismatch(typed, name).in1 - typed.begin());
-    if (shared > 3 && 3 * shared >= 2 * typed.size()) hint = format("did you mean {}?", name);
-  }
-  fail_usage(format("{} does not take \"{}\"; {}", command.name, typed, hint));
+  return {plain.rbegin(), plain.rend()};
 }
 
 // CLI11 would take the next flag for the value that was left out.
 void refuse_missing_values(const Command &command, std::span<char *> words) {
   for (size_t i = 1; i < words.size(); ++i) {
-    const auto flag = std::ranges::find(command.flags, words[i - 1], spelling);
+    const auto flag = std::ranges::find(command.flags, words[i - 1], &Flag::spelling);
     if (flag == command.flags.end() || flag->is_positional || flag->value.empty()) continue;
     if (std::string_view(words[i]).starts_with("--")) {
       fail_usage(format("{} needs a value ({}) before {}", words[i - 1], flag->value, printable(words[i])));
@@ -79,7 +80,7 @@ std::optional<int64_t> Arguments::integer(std::string_view name) const {
   std::string digits = *given;
   std::erase(digits, ',');
   const auto value = whole_number(digits);
-  if (!value || (digits != *given && grouped(*value) != *given)) {
+  if (!value || (digits != *given && format_count(*value) != *given)) {
     fail_usage(format("{} must be a whole number, not \"{}\"", name, *given));
   }
   return value;
@@ -94,6 +95,7 @@ bool Arguments::is_on(std::string_view name) const {
 std::optional<Arguments> parse_arguments(const Command &command, std::span<char *> words) {
   CLI::App app;
   app.allow_extras();
+  app.set_help_flag();
   std::vector<CLI::Option *> options;
   for (const Flag &flag : command.flags) options.push_back(declare(app, flag));
 
@@ -103,26 +105,22 @@ std::optional<Arguments> parse_arguments(const Command &command, std::span<char 
     trailing.assign(dashes + 1, words.end());
     words = {words.begin(), dashes};
   }
+  const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
+  if (has("--help") || has("-h") || has(kHelpAll)) {
+    print_help(command, has(kHelpAll));
+    return std::nullopt;
+  }
   refuse_missing_values(command, words);
 
-  std::vector<std::string> reversed;
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    // CLI11 would give "--flag=" the next word as its value.
-    const std::string_view text = *word;
-    const bool empty_value = text.starts_with("--") && text.find('=') == text.size() - 1;
-    if (empty_value) reversed.emplace_back();
-    reversed.emplace_back(text.substr(0, text.size() - (empty_value ? 1 : 0)));
-  }
   try {
-    app.parse(reversed);
-  } catch (const CLI::CallForHelp &) {
-    print_help(command);
-    return std::nullopt;
+    app.parse(words_for_parser(command, words));
   } catch (const CLI::ParseError &error) {
     fail_usage(format("{}; see accelplan {} --help", error.what(), command.name));
   }
   for (const std::string &word : app.remaining()) {
-    if (word != "--") refuse_word(command, word);
+    if (word == "--") continue;
+    const std::string typed = word.substr(0, word.find('='));
+    fail_usage(format("{} does not take \"{}\"; {}", command.name, printable(typed), hint_for_flag(command, typed)));
   }
 
   Arguments arguments;

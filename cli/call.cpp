@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdio>
 
+#include "progress.hpp"
+
 namespace cli {
 
 void fail_usage(const std::string &message) { throw Failure(ACCELPLAN_STATUS_INVALID_ARGUMENT, "usage", message); }
@@ -10,6 +12,7 @@ void fail_usage(const std::string &message) { throw Failure(ACCELPLAN_STATUS_INV
 // Stops just past the library's limit on input, so that the library refuses it.
 std::string read_standard_input() {
   constexpr size_t kMostBytes = size_t{256} << 20;
+  const ProgressPause pause;  // someone may be typing
   std::string bytes;
   std::array<char, 1 << 14> block;
   while (bytes.size() <= kMostBytes) {

@@ -5,7 +5,10 @@
 
 #include "arguments.hpp"
 #include "call.hpp"
+#include "help.hpp"
+#include "hints.hpp"
 #include "json.hpp"
+#include "progress.hpp"
 #include "terminal.hpp"
 
 namespace cli {
@@ -13,35 +16,43 @@ namespace cli {
 // kCommands, from data/commands.json. Each runs the function run_NAME() of commands/NAME.cpp.
 #include "commands.inc"
 
+std::span<const Command> all_commands() { return kCommands; }
+std::span<const Guess> all_guesses() { return kGuesses; }
+std::span<const std::string_view> flag_headings() { return kFlagHeadings; }
+
 namespace {
 
-void print_overview() {
-  print("Does this model fit this hardware, on which devices, and how is it launched?\n\n");
-  print("Usage: accelplan COMMAND [--json] ...\n\n");
-  for (const Command &command : kCommands) print_wrapped(format("  {:<11}", command.name), command.summary);
-  print("\nTry:  accelplan plan llama-3.1-70b --on p5.48xlarge --context 32k\n");
-  print("Help: accelplan COMMAND --help\n");
+const Command &command_named(std::string_view name) {
+  const auto *command = std::ranges::find(kCommands, name, &Command::name);
+  if (command != std::end(kCommands)) return *command;
+  fail_usage(format("there is no command \"{}\"; {}", printable(name), hint_for_command(name)));
 }
 
 int dispatch(std::span<char *> words) {
-  const std::string_view first = words.empty() ? "--help" : words.front();
-  if (first == "--help" || first == "-h" || first == "help") {
-    print_overview();
-    return kYes;
-  }
-  if (first == "--version") {
+  const std::string_view first = words.empty() ? "" : words.front();
+  if (words.empty()) {
+    print_where_to_start();
+  } else if (first == "--version") {
     print("accelplan {}\n", accelplan_version());
-    return kYes;
-  }
-  std::vector<std::string> names;
-  for (const Command &command : kCommands) {
-    if (command.name == first) {
-      const auto arguments = parse_arguments(command, words.subspan(1));
-      return arguments ? command.run(*arguments) : kYes;
+  } else if (first == "help" && words.size() > 1 && words[1][0] != '-') {
+    print_help(command_named(words[1]), /*has_all=*/false);
+  } else if (first == "--help" || first == "-h" || first == "help") {
+    print_overview();
+  } else if (first == kHelpAll) {
+    print_overview();
+    for (const Command &command : kCommands) {
+      print("\n{}\n", std::string(kScreenWidth, '-'));
+      print_help(command, /*has_all=*/true);
     }
-    names.emplace_back(command.name);
+  } else {
+    const Command &command = command_named(first);
+    const auto arguments = parse_arguments(command, words.subspan(1));
+    if (!arguments) return kYes;
+    const ProgressLine progress;
+    show_progress("Working");
+    return command.run(*arguments);
   }
-  fail_usage(format("there is no command \"{}\"; start with one of {}", printable(first), joined(names)));
+  return kYes;
 }
 
 // Read apart from the parser, since errors in the arguments are reported as JSON too.

@@ -1,6 +1,9 @@
 cli_sources = files(
   'call.cpp',
+  'help.cpp',
+  'hints.cpp',
   'output_file.cpp',
+  'progress.cpp',
   'terminal.cpp',
   'commands/calibrate.cpp',
   'commands/catalog.cpp',
@@ -27,6 +30,7 @@ cli_sources = files(
   'screens/check.cpp',
   'screens/html.cpp',
   'screens/layout.cpp',
+  'screens/ledger.cpp',
   'screens/packing.cpp',
   'screens/plan.cpp',
   'screens/recommendation.cpp',
@@ -51,15 +55,15 @@ cli_parsers = static_library(
   dependencies: [json_dep, fmt_dep, found['CLI11']],
 )
 
-# Apart, since a command that holds the core itself has it already.
-cli_replace_file = static_library('accelplan_cli_replace_file', '../src/base/replace_file.cpp')
+# Apart, since a command that holds the core itself has them already.
+cli_base = static_library('accelplan_cli_base', '../src/base/figures.cpp', '../src/base/replace_file.cpp')
 
 # Headers only: libcurl is loaded when a model comes from the Hub, so that other commands start without it.
 curl_dep = found['libcurl'].partial_dependency(compile_args: true, includes: true)
 
 accelplan_cli = executable(
   'accelplan', 'main.cpp', cli_sources, command_table, html_page,
-  link_with: [cli_parsers, cli_replace_file],
+  link_with: [cli_parsers, cli_base],
   link_args: '-Wl,--gc-sections',
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
   override_options: lightly_optimized,

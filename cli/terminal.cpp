@@ -9,10 +9,14 @@
 #include <system_error>
 
 #include "call.hpp"
+#include "progress.hpp"
 
 namespace cli {
 
-void write_output(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+void write_output(std::string_view text) {
+  show_progress("");
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
 
 void finish_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
@@ -21,6 +25,7 @@ void finish_output() {
 }
 
 void print_notice(std::string_view label, std::string_view message) {
+  const ProgressPause pause;
   std::fflush(stdout);
   std::fputs(format("{}: {}\n", label, message).c_str(), stderr);
 }
@@ -58,21 +63,24 @@ size_t display_width(std::string_view text) {
   return field - (format("{:{}}", plain, field).size() - plain.size());
 }
 
+std::string cut_to_width(std::string text, size_t width) {
+  if (display_width(text) <= width) return text;
+  text.resize(std::min(text.size(), 4 * width));
+  do {
+    while ((text.back() & 0xC0) == 0x80) text.pop_back();
+    text.pop_back();
+  } while (!text.empty() && display_width(text) + 3 > width);
+  return text + "...";
+}
+
 std::string joined(const std::vector<std::string> &parts, std::string_view separator) {
   std::string text;
   for (const std::string &part : parts) text.append(text.empty() || part.empty() ? "" : separator).append(part);
   return text;
 }
 
-std::string gib(int64_t bytes) { return format("{:.2f} GiB", static_cast<double>(bytes) / (1 << 30)); }
-
-std::string grouped(int64_t count) {
-  if (count > -1000 && count < 1000) return format("{}", count);
-  return format("{},{:03}", grouped(count / 1000), std::abs(count % 1000));
-}
-
 std::string counted(int64_t count, std::string_view noun) {
-  return format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+  return format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }
 
 void print_wrapped(std::string_view lead, std::string_view text) {

@@ -7,8 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "../src/base/figures.hpp"
+
 // Everything that the command line shows people.
 namespace cli {
+
+using accelplan::format_count;
+using accelplan::format_gib;
+using accelplan::format_rounded;
+using accelplan::format_seconds;
 
 inline constexpr size_t kScreenWidth = 80;
 
@@ -33,7 +40,7 @@ void print(fmt::format_string<const Args &...> pattern, const Args &...args) {
 void print_notice(std::string_view label, std::string_view message);
 
 // ANSI codes.
-enum class Style : uint8_t { bold = 1, dim = 2, red = 31, green, yellow, blue, magenta, cyan };
+enum class Style : uint8_t { bold = 1, dim = 2, reverse = 7, red = 31, green, yellow, blue, magenta, cyan };
 
 // True on a terminal, unless NO_COLOR is set or TERM is dumb.
 bool use_colour();
@@ -43,13 +50,11 @@ std::string styled(Style style, std::string_view text);
 std::string printable(std::string_view text);
 // Columns that `text` takes, not counting colour codes.
 size_t display_width(std::string_view text);
+// Text with no colour codes, cut to `width` columns with "...".
+std::string cut_to_width(std::string text, size_t width);
 
 // The parts that are not empty.
 std::string joined(const std::vector<std::string> &parts, std::string_view separator = ", ");
-// "79.19 GiB".
-std::string gib(int64_t bytes);
-// "131,072".
-std::string grouped(int64_t count);
 // "1 device", "4 devices".
 std::string counted(int64_t count, std::string_view noun);
 

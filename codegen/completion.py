@@ -45,7 +45,8 @@ class Values:
 
 
 def named_flags(command: Command) -> list[Flag]:
-    return [*(flag for flag in command.flags if not flag.is_positional), Flag("help", "Show the flags")]
+    helps = [Flag("help", "Show examples and the usual flags"), Flag("help-all", "Show every flag")]
+    return [*(flag for flag in command.flags if not flag.is_positional), *helps]
 
 
 BASH = """\

@@ -20,6 +20,7 @@ def heading(flag: Flag) -> str:
 def section(command: Command, described: dict[Flag, str]) -> list[str]:
     """`described` has the command under which each flag was first described. A later command only points there."""
     lines = [f'.SS "accelplan {command.name} {roff(command.usage)}"', roff(command.summary + ".")]
+    lines += [".PP", ".EX", *(roff(example.line) for example in command.examples), ".EE"]
     shared: dict[str, list[str]] = {}
     for flag in command.flags:
         if flag.name == "json":

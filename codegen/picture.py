@@ -13,7 +13,7 @@ from pathlib import Path
 README = Path(__file__).resolve().parents[1] / "README.md"
 COLUMNS, CELL_WIDTH, LINE_HEIGHT, MARGIN = 80, 9, 20, 16
 BACKGROUND, FOREGROUND = "#161b22", "#e6edf3"
-BOLD = 1
+BOLD, REVERSE = 1, 7
 # By ANSI code; 2 is dim.
 COLOURS = {2: "#9198a1", 31: "#ff7b72", 32: "#3fb950", 33: "#d29922", 34: "#58a6ff", 35: "#bc8cff", 36: "#39c5cf"}
 
@@ -33,20 +33,25 @@ def terminal_output(command: list[str]) -> str:
 
 def shapes(line: str, top: int) -> Iterator[str]:
     """Each word is pinned to its columns, and bars are rectangles, so that any monospaced font lines up."""
-    column, colour, weight = 0, FOREGROUND, ""
-    for code, text in re.findall(r"\x1b\[(\d+)m|(█+| +|[^\x1b█ ]+)", line):
+    column, colour, weight, is_reversed = 0, FOREGROUND, "", False
+    for code, text in re.findall(r"\x1b\[(\d+)m|(█+|░+| +|[^\x1b█░ ]+)", line):
         left, width = MARGIN + column * CELL_WIDTH, len(text) * CELL_WIDTH
         column += len(text)
+        box = f'<rect x="{left}" y="{top + 2}" width="{width}" height="{LINE_HEIGHT - 4}" fill="{colour}"'
         if code == "0":
-            colour, weight = FOREGROUND, ""
+            colour, weight, is_reversed = FOREGROUND, "", False
         elif code == str(BOLD):
             weight = ' font-weight="bold"'
+        elif code == str(REVERSE):
+            is_reversed = True
         elif code:
             colour = COLOURS[int(code)]
-        elif text[0] == "█":
-            yield f'<rect x="{left}" y="{top + 2}" width="{width}" height="{LINE_HEIGHT - 4}" fill="{colour}"/>'
+        elif text[0] in "█░":
+            yield box + ' opacity="0.3"' * (text[0] == "░") + "/>"
         elif text.strip():
-            yield f'<text x="{left}" y="{top + 15}" textLength="{width}" fill="{colour}"{weight}>{escape(text)}</text>'
+            yield f"{box}/>" * is_reversed
+            ink = BACKGROUND if is_reversed else colour
+            yield f'<text x="{left}" y="{top + 15}" textLength="{width}" fill="{ink}"{weight}>{escape(text)}</text>'
 
 
 def main(program: str, output: str) -> None:

@@ -1,6 +1,8 @@
 options_generator = [python, files('../codegen/options.py')]
 options_table = files('options.json')
-command_tables = files('commands.json', 'options.json')
+command_tables = files(
+  'commands.json', 'options.json', 'engines/llama.cpp.json', 'engines/sglang.json', 'engines/vllm.json',
+)
 
 embedded_source = custom_target(
   output: 'embedded_files.cpp',

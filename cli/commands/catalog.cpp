@@ -6,7 +6,7 @@ namespace cli {
 namespace {
 
 std::string gib_or(const Json &bytes, std::string_view unknown) {
-  return bytes ? gib(bytes.integer()) : std::string(unknown);
+  return bytes ? format_gib(bytes.integer()) : std::string(unknown);
 }
 
 std::string scaled_or_empty(const Json &figure, double unit, std::string_view suffix) {

@@ -50,8 +50,9 @@ class JobPlanner {
     } catch (const Failure &failure) {
       if (failure.reason == "unknown_model") fail_without_model(failure, named.failure);
       if (failure.reason != "local_hardware") throw;
+      // With no model it got so far only for a GGUF repository that the library knows.
       call(accelplan_check_builder_plan_job, builder_, index, model,
-           this_machine(failure, accelplan_model_is_gguf(model) != 0), options_);
+           this_machine(failure, model == nullptr || accelplan_model_is_gguf(model) != 0), options_);
     }
   }
 
@@ -82,7 +83,8 @@ class JobPlanner {
     }
     if (!cause) fail_usage("the command names no model that can be loaded; pass --model, before the --");
     throw Failure(cause->status, cause->reason,
-                  format("{}. To say what the command's model is, pass --model, before the --", cause->what()),
+                  format("{}{} To say what the command's model is, pass --model, before the --", cause->what(),
+                         std::string_view(cause->what()).ends_with('?') ? "" : "."),
                   cause->file, cause->line);
   }
 
@@ -115,6 +117,8 @@ CheckedJobs check_jobs(const Arguments &arguments, std::span<const std::string> 
   const auto options = load_options(arguments);
   // A trainer's command names files in the folder where it is typed.
   if (!words.empty()) call(accelplan_options_set, options.get(), "set-env", "PWD=.");
+  if (words.empty() && !arguments.text("keep-device-count") && names_no_count(arguments))
+    call(accelplan_options_set, options.get(), "keep-device-count", "true");
   const auto builder = create(accelplan_check_builder_free, accelplan_check_builder_create);
   const auto add = [&](const Owned<accelplan_check> &check) {
     call(accelplan_check_builder_add_check, builder.get(), check.get());
@@ -123,18 +127,22 @@ CheckedJobs check_jobs(const Arguments &arguments, std::span<const std::string> 
     add(create(accelplan_check_free, accelplan_check_from_command, words.data(), std::ssize(words), options.get()));
   const auto catalog =
       words.empty() ? load_catalog(arguments) : Owned<accelplan_catalog>(nullptr, accelplan_catalog_free);
+  std::vector<Failure> failures;
   for (const std::string &path : paths) {
+    show_progress("Reading " + printable(path));
     try {
       add(read_file(path, catalog.get(), options.get()));
     } catch (const Failure &failure) {
-      if (!is_skipped(arguments, failure)) throw;
+      if (!is_skipped(arguments, failure)) failures.push_back(failure);
     }
   }
 
-  CheckedJobs jobs{create(accelplan_check_free, accelplan_check_builder_build, builder.get())};
-  if (arguments.is_on("list")) return jobs;
+  CheckedJobs jobs{create(accelplan_check_free, accelplan_check_builder_build, builder.get()), std::move(failures)};
+  const int64_t count = accelplan_check_job_count(jobs.check.get());
+  if (arguments.is_on("list") || (count == 0 && !jobs.failures.empty())) return jobs;
   JobPlanner planner(arguments, builder.get(), options.get());
-  for (int64_t index = 0; index < accelplan_check_job_count(jobs.check.get()); ++index) {
+  for (int64_t index = 0; index < count; ++index) {
+    show_progress(format("Planning job {} of {}", index + 1, count));
     try {
       planner.plan(jobs.check.get(), index);
     } catch (const Failure &failure) {
@@ -147,10 +155,9 @@ CheckedJobs check_jobs(const Arguments &arguments, std::span<const std::string> 
 
 int run_check(const Arguments &arguments) {
   const auto [check, failures] = check_jobs(arguments, arguments.all("FILE"));
+  if (!failures.empty() && arguments.is_on("json")) throw Failure(failures.front());
   // People still see the jobs that could be judged.
-  const bool has_others = std::ssize(failures) < accelplan_check_job_count(check.get());
-  if (!failures.empty() && (arguments.is_on("json") || (failures.size() == 1 && !has_others)))
-    throw Failure(failures.front());
+  show_progress("Looking for remedies");
   const std::string json = string_from(accelplan_check_to_json, check.get());
   const bool is_no = accelplan_check_fits(check.get()) == 0 && static_cast<bool>(Json::parse(json)["fits"]);
   const int status = answer(arguments, json, arguments.is_on("list") ? print_job_list : print_check, !is_no);

@@ -6,7 +6,7 @@ namespace cli {
 
 struct CheckedJobs {
   Owned<accelplan_check> check;
-  std::vector<Failure> failures;  // of the jobs that could not be planned
+  std::vector<Failure> failures;  // of the files that could not be read, and the jobs that could not be planned
 };
 
 // The jobs of these files, or the command after --. Each is planned, unless --list is on.

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 
+#include "hints.hpp"
 #include "hub/hub.hpp"
 
 namespace cli {
@@ -9,6 +10,7 @@ Owned<accelplan_model> load_model(const Arguments &arguments) {
 }
 
 Owned<accelplan_model> load_model(const Arguments &arguments, const std::string &model, const std::string &projector) {
+  show_progress("Reading " + printable(model));
   const auto builder = create(accelplan_model_builder_free, accelplan_model_builder_create);
   for (const std::string &path : arguments.all("architecture")) {
     call(accelplan_model_builder_add_architecture_path, builder.get(), path.c_str());
@@ -43,7 +45,11 @@ Owned<accelplan_options> load_options(const Arguments &arguments) {
   for (const auto &[flag, values] : arguments.flags) {
     if (!flag.is_option) continue;
     for (const std::string &value : flag.name == "env" ? visibility_settings(arguments) : values) {
-      call(accelplan_options_set, options.get(), std::string(flag.name).c_str(), value.c_str());
+      try {
+        call(accelplan_options_set, options.get(), std::string(flag.name).c_str(), value.c_str());
+      } catch (const Failure &failure) {
+        throw Failure(failure.status, failure.reason, failure.what() + hint_for_value(arguments, flag, value));
+      }
     }
   }
   if (const auto draft = arguments.text("draft")) {

@@ -7,6 +7,7 @@
 #include "arguments.hpp"
 #include "call.hpp"
 #include "json.hpp"
+#include "progress.hpp"
 #include "screens/screens.hpp"
 #include "terminal.hpp"
 
@@ -27,6 +28,9 @@ Owned<accelplan_topology> described_topology(const Arguments &arguments, bool ma
 
 // The same with any --nodes and --device-memory applied. It prints the warnings unless --json is on.
 Owned<accelplan_topology> load_topology(const Arguments &arguments);
+
+// Whether --on is one name with no count in it: L4, but not 1xL4 or L4:1.
+bool names_no_count(const Arguments &arguments);
 
 // The NAME=VALUE settings that apply: this process's own visibility variables when the hardware is `local`, and then
 // each --env. A later one replaces an earlier one.

@@ -70,6 +70,16 @@ void add_hardware_view(accelplan_topology_builder *builder, HardwareForm form, c
 
 }  // namespace
 
+bool names_no_count(const Arguments &arguments) {
+  if (arguments.all("on").size() != 1) return false;
+  const std::string &text = arguments.all("on").front();
+  const size_t after_digits = text.find_first_not_of("0123456789 ");
+  const bool is_counted =
+      text.find(':') != std::string::npos || (after_digits > 0 && text.find_first_of("xX*") == after_digits);
+  // A name that only a --catalog file has is no path either.
+  return !is_counted && form_of(nullptr, text) == HardwareForm::name;
+}
+
 std::vector<std::string> visibility_settings(const Arguments &arguments) {
   std::vector<std::string> settings;
   if (arguments.all("on").empty() || std::ranges::count(arguments.all("on"), "local") > 0) {
@@ -84,6 +94,7 @@ std::vector<std::string> visibility_settings(const Arguments &arguments) {
 
 Owned<accelplan_topology> described_topology(const Arguments &arguments, bool may_use_cpu) {
   const auto catalog = load_catalog(arguments);
+  show_progress("Reading the hardware");
   std::vector<std::string> views(arguments.all("on").begin(), arguments.all("on").end());
   if (views.empty()) views.emplace_back("local");
   // A lone view needs no builder, and so no copy.
@@ -113,6 +124,7 @@ Owned<accelplan_topology> load_topology(const Arguments &arguments) {
   if (const auto nodes = arguments.integer("nodes")) {
     topology = create(accelplan_topology_free, accelplan_topology_repeat, topology.get(), *nodes);
   }
+  show_progress("Working");
   return topology;
 }
 

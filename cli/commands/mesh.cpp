@@ -126,7 +126,7 @@ void print_mesh(const accelplan_mesh *mesh, std::span<const std::string> groups)
     const std::vector<int64_t> ids = array_from(accelplan_mesh_groups, mesh, groups[i].c_str());
     const auto size = static_cast<size_t>(sizes[i]);
     print("\n{}: {} of {}{}\n", styled(Style::bold, printable(groups[i])), counted(std::ssize(ids) / sizes[i], "group"),
-          grouped(sizes[i]), ring_link_types(mesh, ids, size));
+          format_count(sizes[i]), ring_link_types(mesh, ids, size));
     print_rows(ids, size);
   }
 }

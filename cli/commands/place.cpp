@@ -79,7 +79,7 @@ void print_placement(const Json &result, bool names_machines) {
     const Json speed = result["bottleneck_bytes_per_s"];
     print("Slowest link: {} to {}, {}{}, {}\n", link["a"].integer(), link["b"].integer(), link["type"].text(),
           link["lanes"] ? format(" x{}", link["lanes"].integer()) : "",
-          speed ? format("about {:.4g} GB/s", speed.real() / 1e9) : "speed unknown");
+          speed ? format("about {} GB/s", format_rounded(speed.real() / 1e9, 3)) : "speed unknown");
   }
   if (!result["optimal"].boolean()) print("This is the best found; it is not proven the best.\n");
 }

@@ -7,6 +7,7 @@ int run_plan(const Arguments &arguments) {
   const auto options = load_options(arguments);
   const auto model = load_model(arguments);
   const auto topology = described_topology(arguments, accelplan_model_is_gguf(model.get()) != 0);
+  show_progress("Planning");
   const auto plan = create(accelplan_plan_free, accelplan_plan_create, model.get(), topology.get(), options.get());
   const std::string json = string_from(accelplan_plan_to_json, plan.get());
   if (const auto path = arguments.text("html")) write_plan_page(*path, json, topology.get());

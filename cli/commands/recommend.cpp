@@ -7,6 +7,7 @@ int run_recommend(const Arguments &arguments) {
   const auto options = load_options(arguments);
   const auto model = load_model(arguments);
   const auto catalog = load_catalog(arguments);
+  show_progress("Planning on each instance");
   const auto result =
       create(accelplan_recommendation_free, accelplan_recommendation_create, model.get(), catalog.get(), options.get());
   const std::string json = string_from(accelplan_recommendation_to_json, result.get());

@@ -6,15 +6,15 @@ namespace cli {
 namespace {
 
 void print_tensor(const Json &tensor) {
-  const std::string batch = tensor["batch"] ? format(", batch {}", grouped(tensor["batch"].integer())) : "";
+  const std::string batch = tensor["batch"] ? format(", batch {}", format_count(tensor["batch"].integer())) : "";
   print("{} {}{}\n", tensor["data_type"].text(), tensor["dims"].dump(), batch);
   std::string bytes = tensor["element_bits"] ? "unknown: a dimension is -1" : "unknown: strings vary in size";
   if (tensor["bytes"]) {
     const int64_t size = tensor["bytes"].integer();
-    bytes = grouped(size) + (size >= int64_t{1} << 27 ? format(" ({})", gib(size)) : "");
+    bytes = format_count(size) + (size >= int64_t{1} << 27 ? format(" ({})", format_gib(size)) : "");
   }
   print("  element   {}\n", tensor["element_bits"] ? counted(tensor["element_bits"].integer(), "bit") : "any size");
-  print("  elements  {}\n", tensor["elements"] ? grouped(tensor["elements"].integer()) : "unknown");
+  print("  elements  {}\n", tensor["elements"] ? format_count(tensor["elements"].integer()) : "unknown");
   print("  bytes     {}\n", bytes);
 }
 

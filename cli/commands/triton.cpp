@@ -17,7 +17,7 @@ int64_t fewest_gpus(const Arguments &arguments) {
   return fewest.value_or(0);
 }
 
-std::string bytes_or_varies(const Json &bytes) { return bytes ? grouped(bytes.integer()) : "varies"; }
+std::string bytes_or_varies(const Json &bytes) { return bytes ? format_count(bytes.integer()) : "varies"; }
 
 void print_triton_tensors(const Json &model) {
   std::vector<std::vector<std::string>> rows = {{"", "", "Type", "Dims", "Bytes", "Full batch"}};

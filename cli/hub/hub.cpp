@@ -66,7 +66,7 @@ void add_hub_file(decltype(accelplan_model_builder_add_config) add, accelplan_mo
 }
 
 void add_hub_shards(accelplan_model_builder *builder, const HubRepository &repository,
-                    const std::vector<std::string> &names, const HubProgress &progress) {
+                    const std::vector<std::string> &names) {
   std::mutex mutex;
   size_t next = 0, done = 0;
   std::exception_ptr failure;
@@ -76,7 +76,7 @@ void add_hub_shards(accelplan_model_builder *builder, const HubRepository &repos
       HttpSession session;
       while (next < names.size() && !failure) {
         const std::string &name = names[next++];
-        progress.show(format("header {} of {}", done + 1, names.size()));
+        show_hub_progress(repository, format("header {} of {}", done + 1, names.size()));
         lock.unlock();
         const auto header = fetch_header(repository, session, name);
         lock.lock();
@@ -86,7 +86,7 @@ void add_hub_shards(accelplan_model_builder *builder, const HubRepository &repos
                         repository.label(name));
         }
         add_hub_file(accelplan_model_builder_add_safetensors, builder, *header, repository.label(name));
-        progress.show(format("header {} of {}", ++done, names.size()));
+        show_hub_progress(repository, format("header {} of {}", ++done, names.size()));
       }
     } catch (...) {
       if (!lock) lock.lock();
@@ -113,19 +113,18 @@ void add_hub_model(accelplan_model_builder *builder, std::string_view address) {
                   format("{} is set; name {} without hf:// to read it from the local cache", offline, id));
   }
   HubRepository repository(id, revision);
-  const HubProgress progress(repository.label());
   HttpSession session;
   const auto add_source = [&, &id = id, &revision = revision] {
     call(accelplan_model_builder_add_source, builder, (tag.empty() ? id : format("{}:{}", id, tag)).c_str(),
          revision.c_str());
   };
   if (!tag.empty()) {
-    add_hub_gguf(builder, repository, session, hub_files(repository, session), tag, progress);
+    add_hub_gguf(builder, repository, session, hub_files(repository, session), tag);
     return add_source();
   }
   std::vector<std::function<void()>> configs;  // which a GGUF repository may have too
   const auto add_whole = [&](auto add, std::string_view name) {
-    progress.show(name);
+    show_hub_progress(repository, name);
     const auto file = repository.whole(session, name);
     if (!file) return false;
     repository.pin(file->commit);
@@ -136,13 +135,13 @@ void add_hub_model(accelplan_model_builder *builder, std::string_view address) {
   const bool has_config = add_whole(accelplan_model_builder_add_config, "config.json");
   if (has_config) add_whole(accelplan_model_builder_add_quant_config, "hf_quant_config.json");
 
-  progress.show("the headers");
+  show_hub_progress(repository, "the headers");
   if (const auto header = fetch_header(repository, session, kHubSingleFile)) {
     add_hub_file(accelplan_model_builder_add_safetensors, builder, *header, repository.label(kHubSingleFile));
   } else if (const auto index = repository.whole(session, kHubIndex)) {
-    add_hub_shards(builder, repository, shards_listed(index->bytes, repository.label(kHubIndex)), progress);
+    add_hub_shards(builder, repository, shards_listed(index->bytes, repository.label(kHubIndex)));
   } else if (const auto files = hub_files_if_gguf(repository, session); !files.empty()) {
-    add_hub_gguf(builder, repository, session, files, tag, progress);
+    add_hub_gguf(builder, repository, session, files, tag);
     configs.clear();
   } else if (!has_config) {
     throw Failure(ACCELPLAN_STATUS_NOT_FOUND, "no_such_file",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hub_progress.hpp"
 #include "json.hpp"
 
 namespace cli {
@@ -30,6 +31,7 @@ void add_gguf_header(accelplan_model_builder *builder, const HubRepository &repo
 }  // namespace
 
 std::vector<std::string> hub_files(HubRepository &repository, HttpSession &session) {
+  show_hub_progress(repository, "the list of files");
   const auto listing = repository.listing(session);
   std::vector<std::string> files =
       listing ? Json::texts_under(listing->bytes, "rfilename") : std::vector<std::string>();
@@ -51,7 +53,7 @@ std::vector<std::string> hub_files_if_gguf(HubRepository &repository, HttpSessio
 }
 
 void add_hub_gguf(accelplan_model_builder *builder, const HubRepository &repository, HttpSession &session,
-                  const std::vector<std::string> &files, const std::string &tag, const HubProgress &progress) {
+                  const std::vector<std::string> &files, const std::string &tag) {
   std::vector<int64_t> chosen;
   try {
     chosen = array_from(accelplan_choose_gguf_files, c_strings(files).data(), std::ssize(files), tag.c_str());
@@ -60,7 +62,7 @@ void add_hub_gguf(accelplan_model_builder *builder, const HubRepository &reposit
                   repository.label());
   }
   for (size_t i = 0; i < chosen.size(); ++i) {
-    progress.show(format("header {} of {}", i + 1, chosen.size()));
+    show_hub_progress(repository, format("header {} of {}", i + 1, chosen.size()));
     add_gguf_header(builder, repository, session, files[static_cast<size_t>(chosen[i])],
                     i == 0 ? kLongGgufHeader : kShortGgufHeader);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "call.hpp"
-#include "hub_progress.hpp"
+#include "hub_repository.hpp"
 
 namespace cli {
 
@@ -12,6 +12,6 @@ std::vector<std::string> hub_files_if_gguf(HubRepository &repository, HttpSessio
 
 // Gives the builder the headers of those that llama.cpp would fetch for the tag.
 void add_hub_gguf(accelplan_model_builder *builder, const HubRepository &repository, HttpSession &session,
-                  const std::vector<std::string> &files, const std::string &tag, const HubProgress &progress);
+                  const std::vector<std::string> &files, const std::string &tag);
 
 }  // namespace cli

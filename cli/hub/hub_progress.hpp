@@ -1,32 +1,14 @@
 #pragma once
 
-#include <unistd.h>
-
-#include <cstdio>
-
 #include "hub_repository.hpp"
+#include "progress.hpp"
 #include "terminal.hpp"
 
 namespace cli {
 
-// A line on stderr that is rewritten, and then wiped. Only a terminal gets it.
-class HubProgress {
- public:
-  explicit HubProgress(std::string label) : label_(std::move(label)) {}
-  HubProgress(const HubProgress &) = delete;
-  HubProgress &operator=(const HubProgress &) = delete;
-  ~HubProgress() {
-    if (is_shown_) std::fprintf(stderr, "\r%*s\r", static_cast<int>(kScreenWidth - 1), "");
-  }
-
-  void show(std::string_view step) const {
-    const std::string line = format("Reading {} from {}", step, label_);
-    if (is_shown_) std::fputs(format("\r{:<{}}", line.substr(0, kScreenWidth - 1), kScreenWidth - 1).c_str(), stderr);
-  }
-
- private:
-  std::string label_;
-  bool is_shown_ = isatty(STDERR_FILENO) == 1 && !hub_switch_is_on("HF_HUB_DISABLE_PROGRESS_BARS");
-};
+inline void show_hub_progress(const HubRepository &repository, std::string_view what) {
+  const bool is_off = hub_switch_is_on("HF_HUB_DISABLE_PROGRESS_BARS");
+  show_progress(is_off ? "" : format("Reading {} from {}", what, repository.label()));
+}
 
 }  // namespace cli

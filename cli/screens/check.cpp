@@ -13,16 +13,25 @@ void print_finding(const Json &job, const std::string &severity, const std::stri
   print("{}{}: {}\n", place, styled(colour, severity), message);
 }
 
-void print_findings(const Json &job) {
-  for (const Json &finding : job["findings"].items())
-    print_finding(job, finding["severity"].text(), finding["message"].shown());
+void print_findings(const Json &job, bool (*is_wanted)(std::string_view code) = nullptr) {
+  for (const Json &finding : job["findings"].items()) {
+    if (is_wanted == nullptr || is_wanted(finding["code"].text()))
+      print_finding(job, finding["severity"].text(), finding["message"].shown());
+  }
+}
+
+bool is_refused(const Json &job) {
+  return std::ranges::any_of(job["findings"].items(),
+                             [](const Json &each) { return each["code"].text() == "refused"; });
 }
 
 void print_job_settings(const Json &job) {
   std::vector<std::string> settings;
   for (const auto &[name, value] : job["options"].members()) settings.push_back(format("--{}={}", name, value.shown()));
-  const std::string engine = job["trainer"] ? format("{} with {}", job["trainer"].shown(), job["engine"].shown())
-                                            : joined({job["engine"].shown(), job["version"].shown("")}, " ");
+  const bool shards_nothing = job["options"]["zero"].shown() == "0";
+  const std::string engine =
+      job["trainer"] ? joined({job["trainer"].shown(), shards_nothing ? "" : job["engine"].shown()}, " with ")
+                     : joined({job["engine"].shown(), job["version"].shown("")}, " ");
   print("{}{} {} {}\n", job["file"] ? format("{}:{}: ", job["file"].shown(), job["line"].shown()) : "",
         styled(Style::bold, engine), job["options"]["train"] ? "trains" : "serves",
         job["model"].shown("a model that it does not name"));
@@ -73,7 +82,9 @@ void print_beside_log(const Json &observed) {
 
 void print_whole_job(const Json &job) {
   const Json plan = job["plan"], observed = job["observed"];
-  if (job["file"] || !plan) print_findings(job);
+  // For a command, the plan says all the rest.
+  job["file"] || !plan ? print_findings(job)
+                       : print_findings(job, [](std::string_view code) { return code == "typo"; });
   if (!plan) return;
   if (observed && observed["planned"] && observed["outcome"]) {
     print_beside_log(observed);
@@ -105,12 +116,9 @@ void print_job_briefly(const Json &job) {
 
 void print_job_list(const Json &result) {
   for (const Json &job : result["jobs"].items()) {
-    print_job_settings(job);
+    if (!is_refused(job)) print_job_settings(job);
     print_unread(job);
-    for (const Json &finding : job["findings"].items()) {
-      if (finding["code"].text() != "unread")
-        print_finding(job, finding["severity"].text(), finding["message"].shown());
-    }
+    print_findings(job, [](std::string_view code) { return code != "unread"; });
   }
   print_warnings(result);
 }

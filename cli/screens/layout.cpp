@@ -85,9 +85,9 @@ std::string slices_line(const Json &device, std::span<const Json> used) {
   for (size_t i = 0; i < slices.size(); ++i) {
     const Json &slice = slices[i];
     const std::string profile = cut_to_width(slice["profile"].shown(), 24);
-    const std::string size = slice["usable_bytes"] ? gib(slice["usable_bytes"].integer()) : "unknown";
+    const std::string size = slice["usable_bytes"] ? format_gib(slice["usable_bytes"].integer()) : "unknown";
     line += format("{}{}", line.empty() ? "" : ", ", profile.empty() ? size : profile);
-    if (i < used.size() && used[i]) line += format(" ({} in use)", gib(used[i].integer()));
+    if (i < used.size() && used[i]) line += format(" ({} in use)", format_gib(used[i].integer()));
   }
   return line;
 }
@@ -105,12 +105,12 @@ void draw_devices(const Json &layout, const Json &machine) {
   for (size_t i = 0; i < devices.size() && rows.size() <= kMostDrawnRows; ++i) {
     const Json &device = devices[i];
     const std::string card = device["accelerator"].shown(device["product"].shown("unknown " + device["type"].text()));
-    const std::string usable = device["usable_bytes"] ? gib(device["usable_bytes"].integer()) : "";
+    const std::string usable = device["usable_bytes"] ? format_gib(device["usable_bytes"].integer()) : "";
     const bool is_taken = i < allocated.size() && allocated[i].boolean();
     std::vector<std::string> row = {format("{}", i), cut_to_width(card, 24),
                                     (device["usable_is_estimate"].boolean() ? "~" : "") + usable,
                                     is_taken                     ? "not free"
-                                    : i < used.size() && used[i] ? gib(used[i].integer())
+                                    : i < used.size() && used[i] ? format_gib(used[i].integer())
                                                                  : "",
                                     nearest_nic(nics, nic_links, i)};
     if (i > 0 && std::equal(row.begin() + 1, row.end(), rows.back().begin() + 1)) {
@@ -268,16 +268,6 @@ void draw_links(size_t count, std::span<const DrawnLink> links) {
 }
 
 }  // namespace
-
-std::string cut_to_width(std::string text, size_t width) {
-  if (display_width(text) <= width) return text;
-  text.resize(std::min(text.size(), 4 * width));
-  do {
-    while ((text.back() & 0xC0) == 0x80) text.pop_back();
-    text.pop_back();
-  } while (!text.empty() && display_width(text) + 3 > width);
-  return text + "...";
-}
 
 void draw_layout(const Json &layout, const Json &machine) {
   const auto devices = layout["devices"].items();

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "screens/screens.hpp"
 #include "terminal.hpp"
@@ -7,30 +6,7 @@
 namespace cli {
 namespace {
 
-constexpr int64_t kBarWidth = 60;
-constexpr size_t kMostBars = 3;
 constexpr size_t kMostCommands = 2;
-
-// A letter stands for the colour where there is none.
-struct BarPart {
-  std::string_view group;
-  Style style;
-  char letter;
-};
-
-constexpr BarPart kBarParts[] = {
-    {"weights", Style::blue, 'W'},       {"gradients", Style::cyan, 'D'},  {"optimizer", Style::green, 'O'},
-    {"activations", Style::yellow, 'A'}, {"runtime", Style::magenta, 'R'}, {"graphs", Style::cyan, 'G'},
-    {"kv_cache", Style::green, 'K'},
-};
-
-double in_gib(const Json &bytes) { return bytes.real() / (1 << 30); }
-
-std::string bar_cells(const BarPart &part, int64_t count, const char *cell = "█") {
-  std::string cells;
-  for (int64_t i = 0; i < count; ++i) cells += use_colour() ? cell : std::string(1, part.letter);
-  return styled(part.style, cells);
-}
 
 std::string model_summary(const Json &plan) {
   const Json mix = plan["offload"]["quant"];
@@ -52,7 +28,7 @@ std::string hardware_summary(const Json &plan) {
   if (ranks.empty()) return card;
   if (const Json split = plan["disaggregation"]) {
     const int64_t nodes = split["nodes"].integer();
-    return format("{} {}{}", grouped(split["devices"].integer()), card,
+    return format("{} {}{}", format_count(split["devices"].integer()), card,
                   nodes > 1 ? format(" in {} machines", nodes) : "");
   }
   if (ranks.front()["slice"]) {
@@ -64,8 +40,8 @@ std::string hardware_summary(const Json &plan) {
   for (const Json &id : plan["devices"].items())
     devices += std::exchange(previous, id.integer()) != id.integer() ? 1 : 0;
   const int64_t all = plan["hardware_device_count"].integer(), nodes = plan["nodes"].integer();
-  std::string text = devices < all ? format("{} of {} {}", grouped(devices), grouped(all), card)
-                                   : format("{} {}", grouped(devices), card);
+  std::string text = devices < all ? format("{} of {} {}", format_count(devices), format_count(all), card)
+                                   : format("{} {}", format_count(devices), card);
   if (const Json instance = ranks.front()["instance"]) {
     text += nodes > 1 ? format(" ({} x {})", nodes, instance.shown()) : format(" ({})", instance.shown());
   } else if (nodes > 1) {
@@ -94,11 +70,11 @@ void print_verdict(const Json &plan, bool is_partial) {
   const Style colour = tight ? Style::yellow : fits ? Style::green : Style::red;
   print_wrapped(styled(Style::bold, styled(colour, verdict)) + " ",
                 format("{} on {}{}{}{}", model_summary(plan), hardware_summary(plan), layout_summary(plan),
-                       is_shortened ? ", at a context of only " + grouped(serving["context"].integer()) : "",
+                       is_shortened ? ", at a context of only " + format_count(serving["context"].integer()) : "",
                        fits && price ? format(", ${:.2f}/hour", price.real()) : ""));
   for (const Json &reason : plan["reasons"].items()) {
     const Json lack = reason["short_bytes"];
-    print_wrapped("  ", (lack ? format("{} short: ", gib(lack.integer())) : "") + reason["message"].shown());
+    print_wrapped("  ", (lack ? format("{} short: ", format_gib(lack.integer())) : "") + reason["message"].shown());
   }
 }
 
@@ -108,77 +84,12 @@ void print_capacity(const Json &plan) {
   std::string text = "Weights only: a size says nothing of the context that fits.";
   if (plan["model"]["layers"]) {
     text = format("Context {1}: room for {0}{4} at once. Longest context{2}: {3}.",
-                  grouped(serving["max_sequences"].integer()), grouped(serving["context"].integer()),
-                  concurrency > 1 ? format(" for {}", grouped(concurrency)) : "",
-                  grouped(serving["max_context"].integer()), plan["traffic"] ? " of that length" : "");
+                  format_count(serving["max_sequences"].integer()), format_count(serving["context"].integer()),
+                  concurrency > 1 ? format(" for {}", format_count(concurrency)) : "",
+                  format_count(serving["max_context"].integer()), plan["traffic"] ? " of that length" : "");
   }
   print_wrapped("  ", text);
   print_speeds(plan);
-}
-
-namespace {
-
-void print_bar(std::string_view label, const Json &stage) {
-  const double total = stage["total_bytes"].real();
-  std::string bar;
-  double sum = 0;
-  int64_t drawn = 0;
-  for (const BarPart &part : kBarParts) {
-    sum += stage[format("{}_bytes", part.group)].real();
-    const auto end = static_cast<int64_t>(std::lround(std::min(1.0, sum / total) * kBarWidth));
-    bar += bar_cells(part, end - std::exchange(drawn, end));
-  }
-  bar += styled(Style::dim, std::string(static_cast<size_t>(kBarWidth - drawn), '.'));
-  print("{:<9}[{}{} {:.2f}\n", label, bar, sum > total ? styled(Style::red, ">") : "]", in_gib(stage["used_bytes"]));
-}
-
-void print_bars(const Json &plan) {
-  const std::vector<Json> stages = plan["stages"].items();
-  const std::string tightest = plan["memory"].dump();
-  bool showed_tightest = false;
-  for (size_t i = 0; i < stages.size(); ++i) {
-    const bool is_tightest = !showed_tightest && stages[i].dump() == tightest;
-    showed_tightest |= is_tightest;
-    // A long pipeline shows its ends, and the stage that decides the verdict.
-    if (stages.size() > kMostBars && i != 0 && i + 1 != stages.size() && !is_tightest) continue;
-    print_bar(stages.size() == 1 ? "" : format("stage {}{}", i, is_tightest ? "*" : ""), stages[i]);
-  }
-}
-
-}  // namespace
-
-void print_ledger(const Json &plan) {
-  const Json memory = plan["memory"], engine = plan["engine"];
-  const bool is_on_cpu = plan["hardware_device_count"].integer() == 0;
-  print("\n{} {}\n",
-        styled(Style::bold, format("GiB of {}{:.2f} on {}", memory["total_is_estimate"].boolean() ? "~" : "",
-                                   in_gib(memory["total_bytes"]),
-                                   plan["stages"].items().size() > 1 ? "the * stage"
-                                   : is_on_cpu                       ? "the host"
-                                                                     : "each device")),
-        styled(Style::dim, plan["training"] ? format("under {} (~ estimated)", engine["title"].shown())
-                                            : format("under {} {} (~ fitted on {})", engine["title"].shown(),
-                                                     engine["version"].shown(), engine["fitted_on"].shown())));
-  print_bars(plan);
-
-  std::vector<std::vector<std::string>> cells;
-  for (const BarPart &part : kBarParts) {
-    for (const Json &line : memory["lines"].items()) {
-      if (line["group"].text() != part.group) continue;
-      cells.push_back({format("{} {}", bar_cells(part, 1, "■"), line["name"].text()),
-                       format("{}{:.2f}", line["basis"].text() == "exact" ? "" : "~", in_gib(line["bytes"]))});
-    }
-  }
-  const size_t height = (cells.size() + 1) / 2;
-  std::vector<std::vector<std::string>> rows(height, {std::string(8, ' ')});
-  for (size_t i = 0; i < cells.size(); ++i)
-    rows[i % height].insert(rows[i % height].end(), {cells[i][0], cells[i][1], ""});
-  print_table("llrllrl", rows);
-  const Json host = plan["host"];
-  if (!host || plan["training"] || is_on_cpu) return;
-  print("{:<9}{:.2f}{}, with {:.2f} of weights and {:.2f} of cache\n", "host", in_gib(host["used_bytes"]),
-        host["total_bytes"] ? format(" of {:.2f}", in_gib(host["total_bytes"])) : "", in_gib(host["weights_bytes"]),
-        in_gib(host["kv_cache_bytes"]));
 }
 
 // Breaks a shell line between flags, never inside quotes.

@@ -41,10 +41,11 @@ std::string setup_of(const Json &choice) {
 std::vector<std::string> choice_row(const Json &choice) {
   const Json plan = choice["plan"], training = plan["training"], rate = speed_of(choice);
   std::vector<std::string> row = {hardware_of_choice(choice), setup_of(choice),
-                                  rate ? grouped(std::llround(rate.real())) : "?", dollars(choice["usd_per_hour"])};
+                                  rate ? format_count(std::llround(rate.real())) : "?",
+                                  dollars(choice["usd_per_hour"])};
   if (plan["options"]["tokens"]) {
-    row.push_back(training["days"] ? duration_words(training["days"].real()) : "?");
-    row.push_back(training["usd"] ? grouped(std::llround(std::ceil(training["usd"].real()))) : "?");
+    row.push_back(training["days"] ? format_seconds(training["days"].real() * kSecondsInADay) : "?");
+    row.push_back(training["usd"] ? format_count(std::llround(std::ceil(training["usd"].real()))) : "?");
   } else {
     row.push_back(dollars(choice["usd_per_million_tokens"]));
     row.push_back(training ? training["zero"].shown() : dollars(choice["usd_per_million_tokens_at_peak"]));
@@ -99,7 +100,7 @@ void print_recommendation(const Json &result, bool show_all) {
   std::vector<Json> choices = result["choices"].items();
   const size_t count = choices.size();
   const std::string subject =
-      format("{} at context {}", result["model"]["name"].shown(), grouped(result["context"].integer()));
+      format("{} at context {}", result["model"]["name"].shown(), format_count(result["context"].integer()));
   if (choices.empty()) {
     const std::vector<Json> skipped = result["skipped"].items();
     const auto slow =

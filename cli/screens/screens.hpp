@@ -46,9 +46,6 @@ void print_warnings(const Json &result);
 
 // "tp 8, pp 2".
 std::string mesh_summary(const Json &parallel);
-// "3.2 days", "5.0 hours".
-std::string duration_words(double days);
-// Text with no colour codes, cut to `width` columns with "...".
-std::string cut_to_width(std::string text, size_t width);
+inline constexpr double kSecondsInADay = 24 * 60 * 60;
 
 }  // namespace cli

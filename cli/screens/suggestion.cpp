@@ -30,15 +30,15 @@ std::string suggestion_line(const Json &choice) {
   return joined({choice["quant"].shown(), choice["engine"].shown(),
                  rate ? format("~{:.0f} tok/s", rate.real()) : "speed unknown",
                  is_split ? format("{:.1f} GiB on host", offload["host_weight_bytes"].real() / (1 << 30))
-                          : "context to " + grouped(plan["serving"]["max_context"].integer())});
+                          : "context to " + format_count(plan["serving"]["max_context"].integer())});
 }
 
 }  // namespace
 
 void print_suggestion(const Json &result, bool show_all) {
   std::vector<Json> choices = result["choices"].items();
-  const std::string terms = format("at a context of {} and {} tokens/s or more", grouped(result["context"].integer()),
-                                   result["min_tokens_per_s"].real());
+  const std::string terms = format("at a context of {} and {} tokens/s or more",
+                                   format_count(result["context"].integer()), result["min_tokens_per_s"].real());
   if (choices.empty())
     return print_wrapped(
         "", format("No listed model runs here {}. Try a shorter --context or a lower --min-tokens-per-s.", terms));

@@ -69,14 +69,14 @@ void add_tree_rows(const std::vector<NetworkDomain> &domains, size_t parent, con
     const NetworkDomain &domain = domains[children[i]];
     const bool is_last = i + 1 == children.size();
     const MachineGroup &group = domain.group;
-    rows.push_back({cut_to_width(margin + (is_last ? "└ " : "├ ") + domain.name, 30), grouped(group.machines),
+    rows.push_back({cut_to_width(margin + (is_last ? "└ " : "├ ") + domain.name, 30), format_count(group.machines),
                     domains[0].group.devices > 0 ? format("{}/{}", group.free, group.devices) : "",
                     domain.children.empty() ? cut_to_width(group.names(), 21) : ""});
     add_tree_rows(domains, children[i], margin + (is_last ? "  " : "│ "), breadth, rows);
   }
   if (shown < children.size()) {
-    rows.push_back(
-        {cut_to_width(format("{}└ {} more", margin, grouped(std::ssize(children) - static_cast<int64_t>(shown))), 30)});
+    rows.push_back({cut_to_width(
+        format("{}└ {} more", margin, format_count(std::ssize(children) - static_cast<int64_t>(shown))), 30)});
   }
 }
 
@@ -99,7 +99,7 @@ void draw_topology(const Json &topology) {
   const MachineGroup &all = summary.domains[0].group;
   print_wrapped(
       "", format("{}, {}{}{}", counted(all.machines, "machine"), counted(all.devices, "device"),
-                 all.free < all.devices ? format(", {} free", grouped(all.free)) : "",
+                 all.free < all.devices ? format(", {} free", format_count(all.free)) : "",
                  all.out_of_service > 0 ? format("; {} out of service", counted(all.out_of_service, "machine")) : ""));
   for (size_t i = 0; i < std::min(layouts.size(), kMostLayoutsShown); ++i) {
     const MachineGroup &group = summary.by_layout[i];
@@ -113,7 +113,7 @@ void draw_topology(const Json &topology) {
     if (group.free < group.devices && (group.machines > 1 || group.out_of_service > 0)) {
       heading += group.out_of_service == group.machines
                      ? ": out of service"
-                     : format(": {} of {} free", grouped(group.free), grouped(group.devices));
+                     : format(": {} of {} free", format_count(group.free), format_count(group.devices));
     }
     if (group.devices == 0) heading += ": no device listed";
     print("\n{}\n", styled(Style::bold, cut_to_width(heading, kScreenWidth)));

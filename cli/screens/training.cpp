@@ -14,23 +14,18 @@ std::string stage_words(const Json &training) {
 void print_step(const Json &plan) {
   const Json speed = plan["speed"], training = plan["training"], error = speed["step_median_error"];
   std::string text =
-      format("Estimated {:.3g} s a step, {} tokens/s, {:.0f}% of peak FLOPs ({}).", speed["step_s"].real(),
-             grouped(std::llround(speed["total_tokens_per_s"].real())), 100 * speed["mfu"].real(),
+      format("Estimated {} a step, {} tokens/s, {:.0f}% of peak FLOPs ({}).", format_seconds(speed["step_s"].real()),
+             format_count(std::llround(speed["total_tokens_per_s"].real())), 100 * speed["mfu"].real(),
              error ? format("median error {:.0f}%", 100 * error.real()) : "unchecked for such a run");
   if (training["days"]) {
-    text += format(" {} tokens take {}", grouped(std::stoll(plan["options"]["tokens"].text())),
-                   duration_words(training["days"].real()));
-    text += training["usd"] ? format(" and ${}.", grouped(std::llround(std::ceil(training["usd"].real())))) : ".";
+    text += format(" {} tokens take {}", format_count(std::stoll(plan["options"]["tokens"].text())),
+                   format_seconds(training["days"].real() * kSecondsInADay));
+    text += training["usd"] ? format(" and ${}.", format_count(std::llround(std::ceil(training["usd"].real())))) : ".";
   }
   print_wrapped("  ", text);
 }
 
 }  // namespace
-
-std::string duration_words(double days) {
-  if (days >= 2) return format("{:.1f} days", days);
-  return days * 24 >= 2 ? format("{:.1f} hours", days * 24) : format("{:.0f} min", std::ceil(days * 24 * 60));
-}
 
 void print_training(const Json &plan) {
   const Json training = plan["training"], options = plan["options"];
@@ -47,19 +42,19 @@ void print_training(const Json &plan) {
     return;
   }
   text += format(", recompute {}. Batch {} = dp {} x micro-batch {} x {} accumulated, at context {}.",
-                 training["recompute"].text(), grouped(training["global_batch"].integer()),
+                 training["recompute"].text(), format_count(training["global_batch"].integer()),
                  plan["parallel"]["dp"].integer(), training["micro_batch"].integer(),
-                 training["micro_batches"].integer(), grouped(training["context"].integer()));
+                 training["micro_batches"].integer(), format_count(training["context"].integer()));
   if (const int64_t host = training["host_bytes"].integer(); host > 0) {
     const Json total = training["host_total_bytes"];
-    text += format(" Each host keeps {}{}.", gib(host), total ? " of its " + gib(total.integer()) : "");
+    text += format(" Each host keeps {}{}.", format_gib(host), total ? " of its " + format_gib(total.integer()) : "");
   }
   print_wrapped("  ", text);
   if (plan["fits"].boolean()) {
     print_wrapped(
         "  ", format("A step needs {}. With PyTorch's cache a device holds about {}, or {} with expandable segments.",
-                     gib(training["needed_bytes"].integer()), gib(training["reserved_bytes"].integer()),
-                     gib(training["expandable_bytes"].integer())));
+                     format_gib(training["needed_bytes"].integer()), format_gib(training["reserved_bytes"].integer()),
+                     format_gib(training["expandable_bytes"].integer())));
   }
   if (plan["speed"]) print_step(plan);
 }
@@ -72,7 +67,7 @@ void print_framework_settings(const Json &plan) {
   for (const Json &note : notes) print_wrapped("  - ", note.shown());
   print_wrapped(styled(Style::dim, "# "),
                 styled(Style::dim, format("{}'s settings are in --json; accelplan launch starts the job with them.",
-                                          plan["engine"]["title"].shown())));
+                                          plan["training"]["runs_under"].shown())));
 }
 
 }  // namespace cli

@@ -3,15 +3,14 @@
 import contextlib
 import http.server
 import os
-import pty
 import re
 import socket
-import subprocess
 import threading
 import urllib.parse
 
 import pytest
 from safetensors_files import PARAMETERS, checkpoint, header, llama, shard_name
+from test_screens import shown_until
 
 COMMIT = "c" * 40
 TOKEN = "hf_made_up"
@@ -239,15 +238,14 @@ def test_no_request_is_made_for_a_bad_address_or_offline(cli, hub):
 def test_only_a_terminal_shows_progress(cli, hub):
     hub.files = checkpoint(llama(), shards=3)
     assert cli.run("model", "hf://org/tiny").stderr == ""
-    ours, theirs = pty.openpty()
-    subprocess.run([cli.path, "model", "hf://org/tiny"], stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    os.close(theirs)
-    shown = b""
-    with contextlib.suppress(OSError):
-        while chunk := os.read(ours, 4096):
-            shown += chunk
-    os.close(ours)
-    assert b"Reading header 3 of 3 from hf://org/tiny" in shown and shown.endswith(b" " * 79 + b"\r")
+    seen = threading.Event()
+
+    def hold_the_shards(path, name):
+        if "-of-" in name:
+            seen.wait()
+
+    hub.intercept = hold_the_shards
+    shown_until([cli.path, "model", "hf://org/tiny"], b"Reading header 1 of 3 from hf://org/tiny (", seen.set)
 
 
 def test_libcurl_is_loaded_only_for_the_hub(cli, hub):

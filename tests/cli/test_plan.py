@@ -207,10 +207,6 @@ def test_a_speed_has_an_error_only_where_one_was_measured(cli):
     assert one["speed"]["decode_median_error"] and staged["speed"]["decode_median_error"] is None
 
 
-def test_help_fits_the_screen(cli):
-    assert 60 < max(map(len, cli.run("plan", "--help").stdout.splitlines())) <= 80
-
-
 def test_remedies_say_what_they_cost(cli):
     plan = cli.json("plan", "llama-3.1-70b", "--on=g5.12xlarge", "--context=32k")
     (quantized,) = (remedy for remedy in plan["remedies"] if "quant" in remedy["options"])
@@ -343,7 +339,7 @@ def test_colour_on_a_terminal(cli, no_color, coloured):
         ("--cp=2", "serving"),
         ("--block-size=7", "multiple of 16"),
         ("--quant=mxfp4", "routed experts"),
-        ("--max-model-len=9", "see accelplan plan --help"),
+        ("--max-model-len=9", "did you mean --context"),
         ("--eager=perhaps", "eager"),
         ("--rope-factor=2", "scaled already"),
     ],

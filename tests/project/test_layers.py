@@ -57,7 +57,8 @@ def test_a_plan_has_no_virtual_function(root):
 
 def test_the_command_line_sees_only_the_c_abi(root):
     inner = {n for _, n in includes(root / "cli") if n.split("/")[0] in {*ORDER, ".."} and "/" in n}
-    assert inner == {"../src/base/replace_file.hpp"}  # system calls alone, of which it compiles its own copy
+    # These use nothing else of the core, and it compiles its own copies.
+    assert inner == {"../src/base/figures.hpp", "../src/base/replace_file.hpp"}
 
 
 def test_only_the_commands_use_the_command_lines_other_folders(root):
