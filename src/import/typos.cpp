@@ -35,6 +35,7 @@ std::vector<Typo> mistyped_flags(const EngineCommand &command) {
 std::vector<Typo> mistyped_keys(const TrainerJob &job) {
   const TrainerTable &table = *job.table;
   std::vector<std::string_view> names;
+  names.reserve(table.keys.size() + table.files.size() + table.ignored.size());
   for (const auto &[key, meaning] : table.keys) names.emplace_back(key);
   for (const auto &[key, prefix] : table.files) names.emplace_back(key);
   for (const std::string &pattern : table.ignored) {

@@ -1,5 +1,7 @@
 #include "model/gguf/missing_tensors.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "model/gguf/caches.hpp"
 
