@@ -11,9 +11,9 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/generate from data/commands.json and data/options.json. Edit those, not this page. -->
 
-Every command takes `--json`, and then prints one object, as [the schemas](../../data/schemas) describe. Turn a switch off with
-`=false`, as in `--parsers=false`. A count of tokens may be written as `32768`, `32,768` or `32k`. The options of plans and
-launches have the same names and values in [the C interface](../c-api.md) and, as keywords, in the bindings.
+Every command takes `--json`, and then prints one object, as [the schemas](../../data/schemas) describe. Turn a
+switch off with `=false`, as in `--parsers=false`. A count of tokens may be written as `32768`, `32,768` or `32k`. The
+options of plans and launches have the same names and values in [the C interface](../c-api.md) and in the bindings.
 """
 # What Markdown would take for markup, or shows best as code: flags, placeholders and names with underscores.
 CODE = re.compile(r"`[^`]*`|(?<![\w-])--[a-z][\w-]*|[^\s(]*[_${\[][^\s)]*[^\s).,;]")
@@ -28,11 +28,11 @@ def prose(text: str) -> str:
 
 
 def row(flag: Flag) -> str:
+    if len(flag.words) <= 3:
+        return f"| `{cell(flag.heading)}` | {prose(flag.description)} |"
     # A long list of choices would widen the first column of the whole table.
-    if flag.value == "|".join(flag.words) and len(flag.words) > 3:
-        choices = ", ".join(f"`{word}`" for word in flag.words)
-        return f"| `{flag.typed} NAME` | {prose(flag.description)}. One of {choices} |"
-    return f"| `{cell(flag.heading)}` | {prose(flag.description)} |"
+    heading = flag.heading.replace("|".join(flag.words), "NAME")
+    return f"| `{heading}` | {prose(flag.description)}. One of {', '.join(f'`{word}`' for word in flag.words)} |"
 
 
 def link(name: str) -> str:
@@ -41,7 +41,14 @@ def link(name: str) -> str:
 
 def section(command: Command, described: dict[Flag, str]) -> list[str]:
     """`described` has the command under which each flag was first described. A later command only points there."""
-    lines = [f"## {command.name}", "", f"`accelplan {command.name} {command.usage}`", "", prose(command.summary) + ".", ""]
+    lines = [
+        f"## {command.name}",
+        "",
+        f"`accelplan {command.name} {command.usage}`",
+        "",
+        prose(command.summary) + ".",
+        "",
+    ]
     rows = []
     shared: dict[str, list[str]] = {}
     for flag in command.flags:
