@@ -48,7 +48,8 @@ accelplan_status accelplan_topology_builder_add_name(accelplan_topology_builder 
     const std::string_view text = required_text(name, "name");
     if (std::ranges::count(parts.views, text, &View::source) > 0) {
       fail(Status::invalid_argument, "duplicate",
-           "{} is named twice, but views are merged, not added up; for more, give a count, as in 2xL40S", quote(text));
+           "{} is named twice, but descriptions are merged, not added up; for more, give a count, as in 2xL40S",
+           quote(text));
     }
     parts.views.push_back(view_of_name(*parts.catalog, text));
   });

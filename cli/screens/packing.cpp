@@ -33,7 +33,7 @@ void print_packed_model(const Json &model, bool names_machines) {
   print_wrapped(
       "", format("{} on {} at utilization {}: {} at once at a context of {}", name, place_of(plan, names_machines),
                  model["utilization"].real(), counted(plan["serving"]["max_sequences"].integer(), "request"),
-                 grouped(plan["serving"]["context"].integer())));
+                 format_count(plan["serving"]["context"].integer())));
   for (const Json &process : plan["processes"].items()) print_command(process["command"].text(), "  ");
 }
 

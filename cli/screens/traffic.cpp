@@ -37,8 +37,8 @@ void print_speeds(const Json &plan) {
       format("Estimated {} tokens/s a stream ({})", format_rounded(stream), range_words(stream, speed["error"]));
   if (plan["options"]["concurrency"].text() != "1") text += format(", {} in all", format_rounded(total));
   if (speed["first_token_s"]) {
-    text += format(", and {} to the first token of a {}-token prompt", format_seconds(speed["first_token_s"].real()),
-                   format_count(speed["prompt_tokens"].integer()));
+    text += format(", and {} to the first token of a prompt of {} tokens",
+                   format_seconds(speed["first_token_s"].real()), format_count(speed["prompt_tokens"].integer()));
   }
   print_wrapped("  ", text + ".");
 }

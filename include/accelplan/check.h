@@ -48,7 +48,8 @@ ACCELPLAN_API accelplan_status accelplan_check_from_command(const char *const *c
 
 /**
  * Reads the jobs in a script, a manifest, a compose file, a start-up log or the like, and plans none. Fails with reason
- * "no_job" when it holds none, and with "template" for a Helm template that is not YAML yet.
+ * "no_job" when it holds none, and with "template" for a Helm template that is not YAML yet. No name in it ever opens a
+ * file.
  *
  * @param[in] label @optional What findings call the input. Its ending, such as ".yaml", says what kind of file it is.
  * @param[in] options @optional "engine", and "set-env" for variables that the file does not set.
@@ -62,7 +63,8 @@ ACCELPLAN_API accelplan_status accelplan_check_from_buffer(const accelplan_catal
 
 /**
  * As accelplan_check_from_buffer(), from a file or from the files in a folder. It also reads the --config and .env
- * files that they name, where those lie beside them.
+ * files that they name, where those lie beside them. In a folder, a job that its engine would refuse does not fit, and
+ * is no error.
  *
  * @param[in] options @optional NULL for the defaults.
  * @param[out] out_check Yours; release with accelplan_check_free(). NULL on failure.
@@ -165,9 +167,10 @@ ACCELPLAN_API accelplan_status accelplan_check_builder_add_check(accelplan_check
  * variable, "unknown_model", "unknown_hardware", or "local_hardware" when it runs on whichever machine starts it. A job
  * with fewer devices than ranks needs neither a model nor hardware: it does not fit.
  *
- * @param[in] model @optional Stands for the model that the job names.
+ * @param[in] model @optional Stands for the model that the job names. A well-known GGUF repository needs none.
  * @param[in] topology @optional NULL for the hardware that its source names.
- * @param[in] options @optional As for accelplan_check_create().
+ * @param[in] options @optional As for accelplan_check_create(). Any other of a serving plan replaces the job's own
+ * flag.
  * @since 0.2
  */
 ACCELPLAN_API accelplan_status accelplan_check_builder_plan_job(accelplan_check_builder *builder, int64_t index,

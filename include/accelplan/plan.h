@@ -96,10 +96,10 @@ ACCELPLAN_API int64_t accelplan_plan_dp(const accelplan_plan *plan);
 /** The context-parallel size. */
 ACCELPLAN_API int64_t accelplan_plan_cp(const accelplan_plan *plan);
 
-/** The ranks that whole experts are dealt over; 1 without expert parallelism. They are among the other axes' ranks. */
+/** The ranks that the experts are spread over; 1 without expert parallelism. They are among the other axes' ranks. */
 ACCELPLAN_API int64_t accelplan_plan_ep(const accelplan_plan *plan);
 
-/** Whether whole experts are dealt over the ranks. */
+/** Whether it uses expert parallelism. */
 ACCELPLAN_API accelplan_bool accelplan_plan_expert_parallel(const accelplan_plan *plan);
 
 /** The number of machines that the mesh takes. */

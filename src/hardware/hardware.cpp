@@ -89,10 +89,10 @@ bool leaves_no_card_out(const DevicePools &pools, const std::function<bool(const
 }
 
 [[noreturn]] void refuse_unknown_memory() {
-  fail(
-      Status::invalid_argument, "unknown_memory",
-      "the memory of these devices is unknown; merge in a view that names the cards, as a second --on 8xH100_SXM does, "
-      "or set device-memory");
+  fail(Status::invalid_argument, "unknown_memory",
+       "the memory of these devices is unknown; merge in a description that names the cards, as a second --on "
+       "8xH100_SXM does, "
+       "or set device-memory");
 }
 
 }  // namespace

@@ -93,11 +93,14 @@ bool is_refusal(const Error &error) {
   return error.status() == Status::invalid_argument && is_word_of(error.reason(), "bad_argument contradiction");
 }
 
+bool applies_to_check(const OptionSpec &spec) {
+  return spec.scopes.has_any({OptionScope::hardware, OptionScope::check}) ||
+         is_word_of(spec.name, "engine reserve draft");
+}
+
 void check_given_options(const Options &given) {
   for_each_option(given, [](const OptionSpec &spec, const auto &value) {
-    const bool applies = spec.scopes.has_any({OptionScope::hardware, OptionScope::check}) || spec.name == "engine" ||
-                         spec.name == "reserve" || spec.name == "draft";
-    if (!applies && value != std::remove_cvref_t<decltype(value)>{}) {
+    if (!applies_to_check(spec) && value != std::remove_cvref_t<decltype(value)>{}) {
       fail(Status::invalid_argument, "inapplicable_option", "{} does not apply to a check; the command decides it",
            spec.name);
     }

@@ -25,6 +25,7 @@ struct CheckedJob {
   AskedHardware hardware;
   std::optional<ObservedStart> observed;
   bool is_judged = false;
+  bool is_from_buffer = false;                // whose text may be anybody's, and must open no file
   bool is_in_folder = false;                  // so that a refusal is its verdict, and no error
   std::string refusal;                        // why its engine or trainer would not take it
   std::shared_ptr<const TrainerJob> trainer;  // null for serving
@@ -33,7 +34,8 @@ struct CheckedJob {
 // Whether the error is one that the job's own engine or trainer would give.
 bool is_refusal(const Error &error);
 
-// `given` may name the engine's release, a reserve and the hardware's options.
+// The engine's release, a reserve, a draft and the hardware's options: what a command does not decide.
+bool applies_to_check(const OptionSpec &spec);
 void check_given_options(const Options &given);
 CheckedJob read_job(std::vector<std::string> words, const Options &given);
 // Plans it as the engine would start it: nothing is searched, and no default is lowered.

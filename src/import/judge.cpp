@@ -6,6 +6,7 @@
 #include "import/trainers/plan.hpp"
 #include "import/typos.hpp"
 #include "import/unknown.hpp"
+#include "model/builder.hpp"
 #include "serve/speculation.hpp"
 
 namespace accelplan {
@@ -74,10 +75,28 @@ void open_own_draft(const CheckedJob &job, Options &given) {
   if (given.draft || !job.command.options.draft) return;
   given.draft = job.command.options.draft;
   try {
+    if (job.is_from_buffer) {
+      ModelBuilder builder;
+      builder.add_name(*given.draft);
+      given.draft_model = std::make_shared<const Model>(builder.build());
+    }
     open_draft(given);
   } catch (const Error &error) {
     if (error.status() != Status::not_found && error.status() != Status::io) throw;
     fail_unknown(job, "unknown_draft", format("name the draft model with --draft: {}", error.what()));
+  }
+}
+
+// Moves the options that replace the job's own flags out of `given`.
+void override_flags(CheckedJob &job, Options &given) {
+  for (const OptionSpec &spec : kOptionSpecs) {
+    if (applies_to_check(spec)) continue;
+    const auto text = option_text(given, spec.name);
+    if (!text) continue;
+    if (job.trainer || !spec.scopes.has_any({OptionScope::plan, OptionScope::serving}))
+      fail(Status::invalid_argument, "inapplicable_option", "{} does not apply to a check of this job", spec.name);
+    set_option(job.command.options, spec.name, *text);
+    clear_option(given, spec.name);
   }
 }
 
@@ -162,6 +181,7 @@ std::optional<Finding> device_finding(const CheckedJob &job) {
 void judge_job(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_ptr<const Topology> topology,
                Options given) {
   try {
+    override_flags(job, given);
     if (model == nullptr) model = preset_of_repository(job.command);
     if (const NamedText *unknown = unknown_axis(job))
       fail(Status::not_found, "unknown_value", "{}", describe_dependence(*unknown));

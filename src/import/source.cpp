@@ -180,7 +180,9 @@ void append_check(Check &check, Check more) {
 
 Check read_buffer(std::string_view bytes, std::string_view name, const std::shared_ptr<const Catalog> &catalog,
                   const Options &given) {
-  return require_jobs({jobs_in_bytes(bytes, name, SourceOrigin::buffer, catalog, given)}, name, bytes);
+  Jobs jobs = jobs_in_bytes(bytes, name, SourceOrigin::buffer, catalog, given);
+  for (CheckedJob &job : jobs) job.is_from_buffer = true;
+  return require_jobs({std::move(jobs)}, name, bytes);
 }
 
 Check read_path(const std::string &path, const std::shared_ptr<const Catalog> &catalog, const Options &given) {

@@ -63,6 +63,9 @@ void check_engine_arguments(const LaunchRequest &request) {
   for (const Dialect::Argument &argument : dialect.read(request.given)) {
     const std::string &option = argument.flag->option;
     if (option.empty() || keeps_plan(argument, planned) || (option == "reserve" && request.plan.has_reserve)) continue;
+    // Only recurrent states take more memory for it.
+    const bool is_planned = std::ranges::count(planned, argument.flag, &Dialect::Argument::flag) > 0;
+    if (option == "prefix-caching" && !request.plan.has_recurrent_states && !is_planned) continue;
     std::string message = format("{} {}", quote(argument.name), objection(option));
     // A reserve is the user's own word for what a draft or adapters take.
     const bool only_adds = option == "speculate" || option.starts_with("draft") || option.starts_with("adapter");

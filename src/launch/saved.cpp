@@ -204,6 +204,8 @@ SavedPlan read_saved_plan(std::string_view bytes, std::string_view file, std::op
       plan.host_bytes = root["host"]["used_bytes"].integer(0, INT64_MAX / 2);
       plan.ollama = saved_ollama(root["offload"]["ollama"]);
     }
+    for (const Node cache : root["model"]["caches"].list())
+      plan.has_recurrent_states |= cache["kind"].text_or("") == "recurrent";
     inputs.port = node["port"].optional_integer(1, UINT16_MAX);
     if (node["host"]) {
       inputs.host = saved_text(node["host"]);

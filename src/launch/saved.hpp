@@ -11,7 +11,7 @@ namespace accelplan {
 // What launching reads of a plan's JSON. Its text may be anybody's: names that cannot be quoted have been checked.
 struct SavedPlan {
   LaunchInputs inputs;
-  bool fits = false, is_tight = false, has_reserve = false;
+  bool fits = false, is_tight = false, has_reserve = false, has_recurrent_states = false;
   std::string first_reason, model_name, engine_version;
   std::vector<std::string> warnings;
   std::optional<OllamaSettings> ollama;  // under llama.cpp

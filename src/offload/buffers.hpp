@@ -2,7 +2,7 @@
 
 #include "offload/job.hpp"
 
-// The buffers that llama.cpp allocates for a placement. docs/llama-cpp.md gives the formulas.
+// The buffers that llama.cpp allocates for a placement. docs/engines.md gives the formulas.
 namespace accelplan {
 
 // Where the slots are.

@@ -5,7 +5,7 @@
 
 namespace accelplan {
 
-// Estimates. docs/accuracy.md gives the method and its measured error.
+// Estimates. docs/engines.md gives the method, and docs/accuracy.md its error.
 struct Speed {
   double total_tokens_per_s = 0;
   std::optional<double> decode_tokens_per_s, peak_tokens_per_s, first_token_s, decode_median_error, error;

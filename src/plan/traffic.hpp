@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-// Estimates of a whole deployment under load. docs/traffic.md gives the method.
+// Estimates of a whole deployment under load. docs/engines.md gives the method.
 namespace accelplan {
 
 struct LoadPoint {

@@ -12,7 +12,7 @@ namespace {
 
 [[noreturn]] void fail_conflict(const SourcedMachine &ours, const SourcedMachine &theirs, const Conflict &conflict) {
   const std::string &name = ours.machine.name;
-  fail(Status::invalid_argument, "contradiction", "the views disagree{}: {} has {}, but {} has {}",
+  fail(Status::invalid_argument, "contradiction", "the descriptions disagree{}: {} has {}, but {} has {}",
        name.empty() ? "" : " about " + quote(name), ours.source_of(conflict.our_fact), conflict.ours,
        theirs.source_of(conflict.their_fact), conflict.theirs);
 }
@@ -77,8 +77,9 @@ class Merger {
     }
     if (matched == 0) fail_unmatched({view.machines[0], view.source});
     if (matched != view.machines.size()) {
-      fail(Status::invalid_argument, "contradiction", "the views disagree: {} has {} such machines, but {} has {}",
-           machines_[0].source_of(Fact::count), matched, view.source, view.machines.size());
+      fail(Status::invalid_argument, "contradiction",
+           "the descriptions disagree: {} has {} such machines, but {} has {}", machines_[0].source_of(Fact::count),
+           matched, view.source, view.machines.size());
     }
   }
 
@@ -91,7 +92,7 @@ class Merger {
     if (kind != kinds_.end()) return merge_or_fail(*kind, std::move(added));
     kinds_.push_back(std::move(added));
     if (kinds_.size() > kMostKinds) {
-      fail_at({view.source}, Status::limit, "too_large", "the views describe more than {} kinds of machine",
+      fail_at({view.source}, Status::limit, "too_large", "the descriptions describe more than {} kinds of machine",
               kMostKinds);
     }
   }

@@ -23,7 +23,7 @@ View merge_with_meshes(std::vector<View> views) {
   for (const View &holder : holders) {
     if (std::ranges::mismatch(holder.machines, merged.machines, keeps_place).in1 != holder.machines.end()) {
       fail_at({holder.source}, Status::invalid_argument, "renumbered",
-              "merging would renumber the devices of its meshes; give this view first");
+              "merging would renumber the devices of its meshes; give this description first");
     }
     merged.meshes.insert(merged.meshes.end(), holder.meshes.begin(), holder.meshes.end());
   }
@@ -40,7 +40,8 @@ View view_of_bytes(const Catalog &catalog, std::string_view bytes, std::string_v
 }
 
 std::shared_ptr<const Topology> topology_of_views(std::shared_ptr<const Catalog> catalog, std::vector<View> views) {
-  if (views.empty()) fail(Status::invalid_argument, "no_hardware", "a topology needs at least one view or machine");
+  if (views.empty())
+    fail(Status::invalid_argument, "no_hardware", "a topology needs at least one description or machine");
   if (views.size() == 1) return build_topology(std::move(catalog), std::move(views.front()));
   for (View &view : views) spell_out_links(view);
   return build_topology(std::move(catalog), merge_with_meshes(std::move(views)));

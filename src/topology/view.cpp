@@ -307,7 +307,7 @@ void spell_out_links(View &view) {
     for (const Nic &nic : wired.nics) total += 1 + std::ssize(nic.links) / 4;
   }
   if (total > limits::kDocumentValues) {
-    fail_at({view.source}, Status::limit, "too_large", "it has too many links to merge with another view");
+    fail_at({view.source}, Status::limit, "too_large", "it has too many links to merge with another description");
   }
   for (MachineView &machine : view.machines) {
     if (!machine.links_of) continue;

@@ -13,7 +13,7 @@ constexpr std::span<const std::string_view> choices_of(TrainingAxis /*tag*/) { r
 constexpr std::span<const std::string_view> choices_of(Recompute /*tag*/) { return kRecomputeNames; }
 
 // One release of a training framework. What differs in kind is a function, in train/frameworks/. What it can do, and
-// how it holds memory, are members, from data/frameworks/; docs/frameworks.md explains the keys.
+// how it holds memory, are members, from data/frameworks/; docs/extending.md explains the keys.
 struct Framework : Release {
   virtual void write_settings(SettingsWriter &out) const = 0;
   // What the job asks for that no layout gives, such as "has no QLoRA"; empty for nothing.

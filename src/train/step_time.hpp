@@ -26,7 +26,7 @@ struct StepFit {
   void read(Row &row);
 };
 
-// Estimates one optimizer step. docs/accuracy.md gives the method and its measured error.
+// Estimates one optimizer step. docs/training.md gives the method, and docs/accuracy.md its error.
 class StepTime {
  public:
   StepTime(const TrainingJob &job, const RankMemory &device);

@@ -274,3 +274,10 @@ def test_no_secret_of_a_file_is_printed(cli, text):
 def test_a_file_never_leads_to_the_network(cli):
     cli.write("a.yaml", "spec: {model: {uri: 'hf://Qwen/Qwen3-8B'}}")
     assert cli.json("check", "a.yaml", "--on=H100", env={"HF_HUB_OFFLINE": "1", "HF_HOME": "none"})["fits"]
+
+
+def test_a_draft_that_piped_text_names_opens_no_file(cli):
+    cli.write("draft/config.json", (cli.samples / "model/config.json").read_text())
+    script = """vllm serve Qwen/Qwen3-8B --speculative-config '{"model": "./draft", "num_speculative_tokens": 2}'\n"""
+    assert cli.error("check", "-", "--on=H100", stdin=script)["reason"] == "unknown_draft"
+    assert cli.json("check", cli.write("serve.sh", script), "--on=H100")["jobs"][0]["plan"]

@@ -45,6 +45,14 @@ def test_the_plans_own_values_pass_with_its_warnings(cli):
     assert "no context was given" in warnings and "to 2048 tokens" in warnings
 
 
+@pytest.mark.parametrize(("engine", "flag"), [("vllm", "--enable-prefix-caching"), ("sglang", "--disable-radix-cache")])
+def test_prefix_caching_changes_memory_only_for_recurrent_states(cli, engine, flag):
+    save_plan(cli, *SERVER, "--engine", engine)
+    assert flag in cli.json("launch", "plan.json", "--", flag)["text"]
+    save_plan(cli, "qwen3-next-80b-a3b", "--on=p5.48xlarge", "--context=8k", "--engine", engine)
+    assert "--prefix-caching" in cli.error("launch", "plan.json", "--", flag)["message"]
+
+
 def test_other_settings_get_a_warning(cli):
     save_plan(cli, *TRAINER)
     given = ["train.py", "--deepspeed", "my.json", "--max_length=2048"]

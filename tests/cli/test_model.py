@@ -427,7 +427,7 @@ def test_the_manual_lists_every_architecture(root):
     def is_whole(name):
         return files[name].get("classes", "extends" in files[name] and is_whole(files[name]["extends"]))
 
-    coverage = (root / "docs/architectures.md").read_text().split("\n## ")[1]
+    coverage = (root / "docs/models.md").read_text().split("\n## ")[1]
     listed = re.findall(r"`(.+?)`", "".join(line for line in coverage.splitlines() if line.startswith("|")))
     assert sorted(listed) == sorted(filter(is_whole, files))
     assert f"{len(listed)} values of `model_type`" in coverage

@@ -48,7 +48,7 @@ WRITTEN = {
     "cpu": ("llama", 0, ["--concurrency=3", "--kv-dtype=q8_0"]),
     "layers": ("llama", 2, ["--gpu-layers=3", "--tensor-split=1,2", "--flash-attention=false", "--kv-dtype=bfloat16"]),
     "experts": ("qwen3moe", 1, ["--cpu-moe=1", r"--host-tensors=blk\.2\.ffn_up,blk\.3\.ffn_(up|down)", "--max-seqs=4"]),
-    "windows": ("gemma3", 1, ["--full-window", "--max-batched-tokens=4096", "--kv-dtype=q4_0", "--value-dtype=q8_0"]),
+    "windows": ("gemma3", 1, ["--swa-full", "--max-batched-tokens=4096", "--kv-dtype=q4_0", "--kv-value-dtype=q8_0"]),
     "rope": ("llama", 1, ["--rope-factor=2", "--context=16k"]),
     "states": ("qwen35", 2, ["--pp=2", "--concurrency=2"]),
 }

@@ -82,7 +82,7 @@ def apply_study(program: Path, calibrations: Calibrations, study: Study, section
         if finding.is_determined and not finding.confirmation and finding.constant.section == "fitted":
             finding.constant.holder(calibrations)[finding.constant.bounds.key] = finding.fitted
     if study.states_error_in:
-        median = float(np.median(abs(errors_of(program, calibrations, study.figures))))
+        median = float(np.median(abs(columns.get("With its source left out", columns["As stored"]))))
         calibrations[study.states_error_in]["rows"][0]["fitted"][STATED_ERROR] = round(median, 2)
     return [f"{name_of(each, calibrations)} is not determined" for each in findings if not each.is_determined]
 

@@ -68,7 +68,7 @@ class Study:
     is_large: bool = False
     # Toward the middle of the bounds, in scatters for a whole span. Many constants that trade off need a strong one.
     pull: float = PULL
-    states_error_in: str | None = None  # the file whose median_error is that of these figures
+    states_error_in: str | None = None  # the file whose median_error is that of these figures, out of sample
     # Keys of files that follow from the fit, and what writes them.
     derives: Sequence[tuple[str, str]] = ()
     derive: Callable[["Fit", Calibrations], None] | None = None

@@ -161,8 +161,6 @@ def test_caches(cli, model_type, name):
 
 
 def test_the_manual_says_which_architectures_go_unchecked():
-    listed = re.search(r"no class in transformers[^:]*:(.*?)\n\n", (ROOT / "docs/architectures.md").read_text(), re.S)[
-        1
-    ]
+    listed = re.search(r"no class in transformers[^:]*:(.*?)\n\n", (ROOT / "docs/models.md").read_text(), re.S)[1]
     whole_models = {model_type for model_type, file in FILES.items() if file.get("classes")}
     assert whole_models - {model_type for model_type, _ in CLASSES} == set(re.findall(r"`(.+?)`", listed))

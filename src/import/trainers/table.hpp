@@ -3,7 +3,7 @@
 #include "base/named_texts.hpp"
 #include "profile/row.hpp"
 
-// What a trainer's keys mean: the files of data/trainers/, which docs/trainers.md explains.
+// What a trainer's keys mean: the files of data/trainers/, which docs/extending.md explains.
 namespace accelplan {
 
 // By a pattern of a key's value, the facts that it states: "recomputes=true", or "batch={}" for the value itself.

@@ -9,7 +9,7 @@
 
 #include "base/document.hpp"
 
-// An architecture file, laid over those that it extends. docs/architectures.md describes the form.
+// An architecture file, laid over those that it extends. docs/extending.md describes the form.
 namespace accelplan {
 
 // Members of JSON objects, of which the last of a name counts.

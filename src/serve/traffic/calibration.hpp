@@ -4,7 +4,7 @@
 
 namespace accelplan {
 
-// The constants of docs/traffic.md. A share is of the card's or the link's own rate.
+// The constants of docs/engines.md. A share is of the card's or the link's own rate.
 struct SpeedFit {
   static constexpr std::string_view kName = "serving_speed";
 

@@ -312,7 +312,7 @@ void add_kubernetes_node(const Catalog &catalog, const KubernetesNode &node, Exp
   const auto whole = std::ranges::find_if(devices, [](const DeviceView &d) { return d.slices.empty(); });
   mark_not_free(node, cards, {whole, devices.end()}, view);
   if (!cards.are_listed && whole != devices.begin() && cards.single_profile.empty() && devices.size() > 1) {
-    warn_of_node(view, "Kubernetes does not say which card has which MIG slice; they are dealt out evenly");
+    warn_of_node(view, "Kubernetes does not say which card has which MIG slice; they are spread evenly");
   }
   const std::string_view taint = barring_taint(node, cards);
   if (!taint.empty() && node.schedulable && !devices.empty()) {

@@ -4,7 +4,7 @@
 
 #include "train/job.hpp"
 
-// What a decoder layer keeps for the backward pass. docs/training-memory.md gives the formulas.
+// What a decoder layer keeps for the backward pass. docs/training.md gives the formulas.
 namespace accelplan {
 
 // A layer as its activations see it, on one rank after tp and ep.
