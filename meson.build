@@ -16,6 +16,12 @@ python = find_program('python3')
 # Designated initializers leave members at their defaults on purpose.
 add_project_arguments('-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections', language: 'cpp')
 
+is_mac = host_machine.system() == 'darwin'
+if is_mac
+  add_project_arguments('-Dsecure_getenv=getenv', language: 'cpp')  # macOS has only this one.
+endif
+drop_unused_code = is_mac ? '-Wl,-dead_strip' : '-Wl,--gc-sections'
+
 # clang blames us for a deprecated function that libstdc++ 12's own stable_sort calls.
 if cpp.get_id() == 'clang' and cpp.get_define('_GLIBCXX_RELEASE', prefix: '#include <version>') == '12'
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
@@ -52,7 +58,7 @@ if missing.length() > 0
   )
 endif
 json_dep = found['nlohmann_json']
-fmt_dep = found['fmt'].partial_dependency(includes: true)
+fmt_dep = found['fmt'].partial_dependency(compile_args: true, includes: true)
 yaml_dep = found['yaml-0.1']
 xml_dep = found['pugixml']
 system_deps = [dependency('threads'), dependency('dl')]

@@ -36,11 +36,14 @@ version_script = custom_target(
   depfile: 'accelplan.map.d',
   command: [python, '-B', files('../codegen/symbols.py'), '@OUTPUT@', '@DEPFILE@'],
 )
-library_link_args = [
-  '-Wl,--version-script=' + version_script.full_path(),
-  '-Wl,--gc-sections',
-  '-Wl,-Bsymbolic-functions',  # One export that calls another must not reach a second copy of the library.
-]
+# Only the C interface is visible in any case. One export that calls another must not reach a second copy of the library,
+# which is how macOS binds them anyway.
+library_link_args = [drop_unused_code]
+if is_mac
+  library_link_args += '-Wl,-install_name,@rpath/libaccelplan.' + abi_major + '.dylib'
+else
+  library_link_args += ['-Wl,--version-script=' + version_script.full_path(), '-Wl,-Bsymbolic-functions']
+endif
 libaccelplan = shared_library(
   'accelplan',
   link_whole: capi_part,
@@ -77,13 +80,13 @@ import('pkgconfig').generate(
   name: 'accelplan',
   description: 'Plans how a model fits on accelerators',
   libraries: ['-L${libdir}', '-laccelplan'],
-  libraries_private: ['-lstdc++', '-lm', '-ldl', '-lpthread'],
+  libraries_private: is_mac ? ['-lc++'] : ['-lstdc++', '-lm', '-ldl', '-lpthread'],
 )
 
 cmake_dir = get_option('libdir') / 'cmake' / 'accelplan'
 cmake_values = {
   'VERSION': meson.project_version(),
-  'LIBRARY': 'libaccelplan.so.' + abi_major,
+  'LIBRARY': is_mac ? f'libaccelplan.@abi_major@.dylib' : f'libaccelplan.so.@abi_major@',
   'INCLUDE_DIR': import('fs').relative_to(
     get_option('prefix') / get_option('includedir'), get_option('prefix') / cmake_dir,
   ),

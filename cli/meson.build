@@ -64,11 +64,11 @@ curl_dep = found['libcurl'].partial_dependency(compile_args: true, includes: tru
 accelplan_cli = executable(
   'accelplan', 'main.cpp', cli_sources, command_table, html_page,
   link_with: [cli_parsers, cli_base],
-  link_args: '-Wl,--gc-sections',
+  link_args: drop_unused_code,
   dependencies: [accelplan_dep, fmt_dep, curl_dep, system_deps],
   override_options: lightly_optimized,
   install: not get_option('python'),  # The Python package has its own.
-  install_rpath: '$ORIGIN' / import('fs').relative_to(
+  install_rpath: (is_mac ? '@loader_path' : '$ORIGIN') / import('fs').relative_to(
     get_option('prefix') / get_option('libdir'), get_option('prefix') / get_option('bindir'),
   ),
 )

@@ -21,11 +21,15 @@ inline constexpr size_t kScreenWidth = 80;
 
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments);
 
-// fmt::format, with fmt's implementation compiled once.
-template <typename... Args>
-std::string format(fmt::format_string<const Args &...> pattern, const Args &...args) {
-  return format_arguments(pattern, fmt::make_format_args(args...));
-}
+// fmt::format, with fmt's implementation compiled once. As an object, it cannot meet std::format in overload
+// resolution.
+struct Format {
+  template <typename... Args>
+  std::string operator()(fmt::format_string<const Args &...> pattern, const Args &...args) const {
+    return format_arguments(pattern, fmt::make_format_args(args...));
+  }
+};
+inline constexpr Format format;
 
 void write_output(std::string_view text);
 // Throws when any output was lost, as to a full disk or a closed pipe.

@@ -65,5 +65,23 @@ apt_install() (
     "${as_root[@]}" apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends --no-remove "$@" >&2 9<&-
 )
 
+# enter_own_apt deb|deb-src [RELEASE]: moves to a temporary folder, where "${apt[@]}" uses the mirror of this system with
+# lists of its own, so that the system's sources and packages stay as they are.
+enter_own_apt() {
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work"
+  mkdir -p lists/partial
+  chmod 755 .
+  ((EUID != 0)) || chown _apt .
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $release" | sed -n 1p)
+  echo "$1 [target=Packages,Sources signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror ${2:-$release} main" >sources.list
+  apt=(apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=-
+    -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work")
+  "${apt[@]}" update >&2
+}
+
 # need_toolchain go|rust
 need_toolchain() { "$root/scripts/toolchain" "$1"; }

@@ -16,7 +16,7 @@ namespace {
 constexpr long kLeastBytesPerSecond = 64;
 
 void *open_curl() {
-  for (const char *name : {"libcurl.so.4", "libcurl-gnutls.so.4"}) {
+  for (const char *name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"}) {
     if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
   }
   throw Failure(ACCELPLAN_STATUS_UNAVAILABLE, "no_libcurl",

@@ -8,7 +8,7 @@
 
 #include "offload/options.hpp"
 #include "planner/claim.hpp"
-#include "serve/engine.hpp"
+#include "serve/engines/llama_cpp.hpp"
 
 namespace accelplan {
 namespace {
@@ -281,7 +281,7 @@ PlanReport packed_report(const Plan &plan) {
   PlanReport report = report_of(plan);
   // These were tried without the other models, or take no share of a device.
   std::erase_if(report.remedies, [](const Remedy &remedy) {
-    return !remedy.hardware.empty() || text_named(remedy.options, "engine").starts_with("llama.cpp");
+    return !remedy.hardware.empty() || text_named(remedy.options, "engine") == kGgufEngine;
   });
   return report;
 }
