@@ -2,6 +2,7 @@
 
 #include "call.hpp"
 #include "model.hpp"
+#include "options/known_options.hpp"
 
 using namespace accelplan;
 using namespace accelplan::capi;
@@ -27,6 +28,13 @@ accelplan_status accelplan_options_set_draft(accelplan_options *options, const c
     const auto &draft = required(model, "model").model;
     set_option(values, "draft", required_text(name, "name"));
     values.draft_model = draft;
+  });
+}
+
+accelplan_status accelplan_known_options_to_json(char **out_json, accelplan_error **out_error) {
+  return guarded(out_error, [&] {
+    auto &result = output(out_json, "out_json");
+    result = owned_string(kKnownOptionsJson);
   });
 }
 

@@ -39,6 +39,15 @@ ACCELPLAN_API accelplan_status accelplan_options_set(accelplan_options *options,
 ACCELPLAN_API accelplan_status accelplan_options_set_draft(accelplan_options *options, const char *name,
                                                            const accelplan_model *model, accelplan_error **out_error);
 
+/**
+ * Lists every option, with its type, range, default and help.
+ *
+ * @param[out] out_json Yours; release with accelplan_string_free().
+ * @schema options
+ * @since 0.2
+ */
+ACCELPLAN_API accelplan_status accelplan_known_options_to_json(char **out_json, accelplan_error **out_error);
+
 /** Releases a set. Plans made with it keep their own copy. */
 ACCELPLAN_API void accelplan_options_free(accelplan_options *options);
 

@@ -5,3 +5,8 @@ generated_headers += custom_target(
   output: 'table.hpp',
   command: [options_generator, '@INPUT@', '@OUTPUT@'],
 )
+generated_headers += custom_target(
+  input: options_table,
+  output: 'known_options.hpp',
+  command: [python, '-B', files('../../codegen/known_options.py'), '@INPUT@', '@OUTPUT@'],
+)
