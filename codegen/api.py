@@ -25,7 +25,7 @@ OPTION_SETS = {
 class Option:
     name: str  # "kv-dtype"
     sets: frozenset[str]  # those of OPTION_SETS that have it
-    type: Literal["switch", "integer", "real", "tokens", "count", "size", "text", "choice", "list"]
+    type: Literal["switch", "integer", "real", "tokens", "size", "text", "choice", "list"]
     enum: str  # of a choice: "KvDtype"
     choices: tuple[str, ...]
     doc: str
@@ -40,6 +40,7 @@ class Api:
     options: list[Option]
     records: dict[str, Record]
     schema_titles: dict[str, str]  # from a function's schema to its record's name
+    reasons: list[str]  # the causes of failure that the headers name
 
     def members(self, owner: str) -> list[Function]:
         """What users call on a handle or an enum, or with "" on neither."""
@@ -47,6 +48,10 @@ class Api:
 
     def options_of(self, option_set: str) -> list[Option]:
         return [option for option in self.options if option_set in option.sets]
+
+    def has_draft(self, option_set: str) -> bool:
+        """Whether the set also takes a draft that is loaded already."""
+        return any(option.name == "draft" for option in self.options_of(option_set))
 
     def choices_of(self, option_set: str) -> list[Option]:
         """The choices whose type is declared with this set. One that is used twice goes with the first."""
@@ -95,6 +100,13 @@ def lower_camel(name: str) -> str:
 TYPES_AS_TEXT: dict[str, Any] = {"count": "tokens", "duration": "text"}
 
 
+def documented_reasons() -> list[str]:
+    """The quoted words of each sentence such as: Fails with reason "a" or "b", and with "c" unless "force" is set."""
+    text = " ".join(path.read_text(encoding="utf-8") for path in HEADERS.glob("*.h"))
+    sentences = re.findall(r'reason "[^.]*', re.sub(r"\s*\n \*? *", " ", text))
+    return sorted({word for each in sentences for word in re.findall(r'(?:reason|with|or|,) "([a-z_]+)"', each)})
+
+
 def load() -> Api:
     headers, schemas = Headers(HEADERS), Schemas(SCHEMAS)
     options = [
@@ -111,7 +123,7 @@ def load() -> Api:
     ]
     handles = {name: handle for name, handle in headers.handles.items() if name != "error"}
     functions = [offered(function) for function in headers.functions]
-    return Api(handles, headers.enums, functions, options, schemas.records, schemas.titles)
+    return Api(handles, headers.enums, functions, options, schemas.records, schemas.titles, documented_reasons())
 
 
 def write_depfile(depfile: str, output: str) -> None:

@@ -124,6 +124,16 @@ def keeps_record(model: Api, function: Function) -> bool:
     return function.name == "to_json" and not arguments(function) and is_immutable(model, function.owner)
 
 
+def has_json(model: Api, owner: str) -> bool:
+    """Whether one call describes the whole object, which so serializes as that."""
+    return any(each.name == "to_json" and not arguments(each) for each in model.members(owner))
+
+
+def is_plain_data(function: Function) -> bool:
+    """Whether its outputs can be serialized."""
+    return all(value.kind != "handle" for value in function.outputs)
+
+
 def record_fields(model: Api, owner: str) -> list[Field]:
     """The fields of an object's record that no typed call gives. The object offers them as its own."""
     members = model.members(owner)

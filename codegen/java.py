@@ -10,7 +10,7 @@ import java_calls
 import java_records
 from api import Option, camel
 from headers import Enum
-from java_source import MODEL, block, identifier, javadoc, overrides
+from java_source import JSON_VALUE, MODEL, block, identifier, javadoc, overrides, to_map
 
 # The Java types that each type of option takes, and how each becomes the flag's text.
 AS_TEXT = "String.valueOf(value)"
@@ -19,7 +19,6 @@ SETTERS = {
     "integer": {"long": AS_TEXT},
     "real": {"double": AS_TEXT},
     "tokens": {"long": AS_TEXT, "String": "value"},
-    "count": {"long": AS_TEXT, "String": "value"},
     "size": {"long": 'value + "B"', "String": "value"},
     "text": {"String": "value"},
     "list": {"String": "value"},
@@ -49,7 +48,7 @@ def handle_source(owner: str) -> list[str]:
     for field in facade.record_fields(MODEL, owner):
         head = f"public {java_records.json_type(field.shape)} {identifier(field.name)}()"
         body += ["", *javadoc(field.doc), *block(head, [f"return describe().{identifier(field.name)}();"])]
-    body += object_methods(owner)
+    body += to_map("Json.toMap(Json.parse(toJson()))") * facade.has_json(MODEL, owner) + object_methods(owner)
     return [*javadoc(MODEL.handles[owner].doc), *block(f"public final class {name} extends Handle", body)]
 
 
@@ -75,6 +74,8 @@ def enum_source(enum: Enum) -> list[str]:
         *block(f"private {name}(String name, int number)", ["this.name = name;", "this.number = number;"]),
         *javadoc("Its number in the C interface, which never changes."),
         *block("public int number()", ["return number;"]),
+        JSON_VALUE,
+        *block("String jsonName()", ["return name.toLowerCase(Locale.ROOT);"]),
         *javadoc("The value with this number."),
         *block(
             f"public static {name} of(long number)", [*block("return switch (Math.toIntExact(number))", cases), ";"]
@@ -88,6 +89,7 @@ def choice_source(option: Option) -> list[str]:
         "private final String label;",
         *block(f"private {option.enum}(String name, String label)", ["this.name = name;", "this.label = label;"]),
         *javadoc("As the command line spells it."),
+        JSON_VALUE,
         *block("public String label()", ["return label;"]),
     ]
     constants = {choice.upper().replace("-", "_"): f'"{choice}"' for choice in option.choices}
@@ -104,6 +106,8 @@ def option_set_source(name: str, doc: str) -> list[str]:
         for java_type, text in setters.items():
             head = f"public {name} {identifier(option.name)}({java_type} value)"
             methods[head] = option.doc + " Each call adds one." * (option.type == "list"), f'"{option.name}", {text}'
+    if MODEL.has_draft(name):
+        methods[f"public {name} draftModel(Model model)"] = "A draft that is loaded already, and stays open.", "model"
     body = [
         "final Settings settings;",
         *javadoc("Every option at its default."),

@@ -3,7 +3,7 @@
 import facade
 from api import camel
 from headers import Function, Value
-from java_source import MODEL, OPTIONALS, block, identifier, javadoc, optional, overrides
+from java_source import MODEL, OPTIONALS, block, identifier, javadoc, optional, overrides, to_map
 
 TYPES = {
     "bool": "boolean",
@@ -168,10 +168,14 @@ def answer_source(name: str, function: Function) -> list[str]:
         "public String toString()": f'"{name}" + Arrays.deepToString(parts())',
     }
     members = [*block("private Object[] parts()", [f"return new Object[] {{{parts}}};"]), *overrides(by_value)]
-    has_array = any(value.kind == "ints" for value in function.outputs)
+    members *= any(value.kind == "ints" for value in function.outputs)
+    if facade.is_plain_data(function):
+        keys = comma([f'"{value.name}"' for value in function.outputs])
+        values = comma([identifier(value.name) + ".jsonName()" * (value.kind == "enum") for value in function.outputs])
+        members += to_map(f"Json.toMap(List.of({keys}), {values})")
     return [
         *javadoc(facade.answer_doc(function), docs),
-        *block(f"public record {name}({components})", members * has_array),
+        *block(f"public record {name}({components})", members),
     ]
 
 

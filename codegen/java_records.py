@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from java_source import BOXES, OPTIONALS, block, identifier, javadoc, optional
+from java_source import BOXES, JSON_CREATOR, OPTIONALS, block, identifier, javadoc, optional
 from schemas import Record, Shape
 
 SCALARS = {"string": "String", "integer": "long", "number": "double", "boolean": "boolean"}
@@ -38,5 +38,7 @@ def record_source(record: Record) -> list[str]:
         reads.append(f"this.{name} = " + decoding(field.shape, f'member("{field.name}")') + ";")
         getters += ["", *javadoc(field.doc), *block(f"public {java_type} {name}()", [f"return {name};"])]
     body = [*fields, "", *block(f"{record.name}(com.google.gson.JsonElement json)", reads), *getters]
+    from_map = [f"return new {record.name}(Json.fromMap(map));"]
+    body += ["", JSON_CREATOR, *block(f"static {record.name} fromMap(Map<String, Object> map)", from_map)]
     doc = javadoc(record.doc or "Decoded from the library's JSON.")
     return [*doc, *block(f"public final class {record.name} extends JsonResult", body)]

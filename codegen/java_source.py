@@ -20,6 +20,8 @@ RESERVED = {
 }
 OPTIONALS = {"int": "OptionalInt", "long": "OptionalLong", "double": "OptionalDouble"}
 BOXES = {"long": "Long", "double": "Double", "boolean": "Boolean"}
+JSON_VALUE = "@com.fasterxml.jackson.annotation.JsonValue"
+JSON_CREATOR = "@com.fasterxml.jackson.annotation.JsonCreator"
 
 
 def identifier(name: str) -> str:
@@ -47,6 +49,11 @@ def javadoc(text: str, parameters: dict[str, str] | None = None, null: str = "em
     paragraphs += [f"@param {name} {escaped(doc, 'null')}" for name, doc in (parameters or {}).items() if doc]
     lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, 110)]
     return ["/**", *(f" * {line}" for line in lines), " */"] if lines else []
+
+
+def to_map(value: str) -> list[str]:
+    doc = javadoc("Its JSON as plain values, which is what Jackson writes.")
+    return ["", *doc, JSON_VALUE, *block("public Map<String, Object> toMap()", [f"return {value};"])]
 
 
 def overrides(methods: dict[str, str]) -> list[str]:

@@ -13,13 +13,15 @@ from schemas import Shape
 
 MODEL = api.load()
 
-# The methods that _methods.py writes by hand, where Mesh.__eq__ is mesh_eq.
+# The methods that _methods.py writes by hand. Where no function is named, Mesh.__eq__ is mesh_eq.
+SHOWN = ["__str__=as_text", "_repr_html_=as_html", "_summary"]
 HAND_WRITTEN = {
+    "check": SHOWN,
     "mesh": ["tolist", "__array__", "__contains__", "__eq__", "__hash__", "_summary"],
-    "model": ["_summary"],
-    "plan": ["__bool__", "_repr_html_", "_summary"],
-    "recommendation": ["__getitem__", "__iter__", "__len__", "_repr_html_", "_summary"],
-    "suggestion": ["__getitem__", "__iter__", "__len__", "_summary"],
+    "model": ["__reduce__", "_summary"],
+    "plan": SHOWN,
+    "recommendation": ["__getitem__", "__iter__", "__len__=count", *SHOWN],
+    "suggestion": ["__getitem__", "__iter__", "__len__=count", *SHOWN],
     "topology": ["_summary"],
 }
 OUTPUT_TYPES = {"bool": "bool", "int32": "int", "int64": "int", "double": "float", "ints": "list[int]"}
@@ -35,7 +37,6 @@ OPTION_TYPES = {
     "integer": "int",
     "real": "float",
     "tokens": "int | str",
-    "count": "float | str",
     "size": "float | str",
     "text": "str | int | Collection[str] | Collection[int]",
     "list": "str | Collection[str] | Mapping[str, str | int | Collection[str] | Collection[int] | None]",
@@ -47,9 +48,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import _enums, _methods, _raw
+from . import _enums, _methods, _origin, _raw
 from ._handle import Handle, LockedHandle, decoded, filled, known
 from ._options import native_options
 
@@ -120,11 +121,21 @@ def received(value: Value, raw: str) -> str:
     return f"known({raw})" if value.nullable and value.kind in NUMBERS else raw
 
 
+def remembered(function: Function) -> str:
+    """The calls that have gone into a model after this one, for pickle to make again."""
+    inputs = [f'"{function.name}"', *(f"{identifier(v.name)}={identifier(v.name)}" for v in facade.arguments(function))]
+    return "self._calls + " * function.is_method + f"_origin.call({', '.join(inputs)})"
+
+
 def result(function: Function) -> tuple[str, list[str]]:
     """The type that it returns, and its body."""
     call, outputs = raw_call(function), function.outputs
     if function.name == "create":
         return "None", [f"self._handle = {call}"]
+    if function.owner in ("model", "model_builder") and [value.target for value in outputs] == ["model"]:
+        return "Model", [f"return Model._adopt({call}, {remembered(function)})"]
+    if function.owner == "model_builder" and not outputs:
+        return "ModelBuilder", [call, f"self._calls = {remembered(function)}", "return self"]
     if not outputs:
         return (camel(function.owner), [call, "return self"]) if facade.is_builder(function.owner) else ("None", [call])
     if len(outputs) == 1:
@@ -154,6 +165,8 @@ def definition(function: Function, name: str, returns: str, body: list[str]) -> 
 
 def answer_class(name: str, function: Function) -> list[str]:
     fields = [line for v in function.outputs for line in (f"{v.name}: {type_of(v, OUTPUT_TYPES)}", *docstring(v.doc))]
+    if facade.is_plain_data(function):
+        fields += ["", "def to_dict(self) -> dict[str, Any]:", "    return self._asdict()"]
     if name == "Placement":
         fields += [
             "",
@@ -189,7 +202,12 @@ def handle_class(owner: str) -> list[str]:
         name = identifier(field.name)
         body += ["", "@property", f"def {name}(self) -> {json_type(field.shape, 'records.')}:"]
         body += indented([*docstring(field.doc), f"return self.describe().{name}"])
-    body += ["", *(f"{name} = _methods.{owner}_{name.strip('_')}" for name in HAND_WRITTEN.get(owner, []))]
+    body.append("")
+    shared = ["__bool__=fits"] * any(each.name == "fits" for each in MODEL.members(owner))
+    shared += ["to_dict=to_dict"] * facade.has_json(MODEL, owner)
+    for method in HAND_WRITTEN.get(owner, []) + shared:
+        name, _, function = method.partition("=")
+        body.append(f"{name} = _methods.{function or owner + '_' + name.strip('_')}")
     return [
         "",
         f"class {camel(owner)}({'LockedHandle' if MODEL.is_for_one_thread(owner) else 'Handle'}):",
@@ -220,12 +238,15 @@ def enums_module() -> list[str]:
 
 def options_module() -> list[str]:
     flags = {identifier(option.name): (option.name, option.type) for option in MODEL.options}
-    lines = ["from collections.abc import Collection, Mapping", "from typing import Literal, TypedDict", ""]
+    lines = ["from __future__ import annotations", "", "from collections.abc import Collection, Mapping"]
+    lines += ["from typing import TYPE_CHECKING, Literal, TypedDict", "", "if TYPE_CHECKING:"]
+    lines += ["    from ._api import Model", ""]
     lines.append(f"FLAGS = {flags}")
     for name, doc in api.OPTION_SETS.items():
         body = docstring(doc + " They are keyword arguments, and None is the default.")
         for option in MODEL.options_of(name):
             kind = f"Literal{list(option.choices)}" if option.choices else OPTION_TYPES[option.type]
+            kind += " | Model" * (option.name == "draft")
             body += [f"{identifier(option.name)}: {kind} | None", *docstring(option.doc)]
         lines += ["", f"class {name}(TypedDict, total=False):", *indented(body)]
     return lines
@@ -233,13 +254,16 @@ def options_module() -> list[str]:
 
 def records_module() -> list[str]:
     lines = ['"""The results that describe() gives."""', "", "from __future__ import annotations", ""]
-    lines.append("from dataclasses import dataclass")
+    lines += ["from dataclasses import dataclass", "", "from ._record import Record as _Record"]
     for record in MODEL.records.values():
         body = docstring(record.doc)
         for field in record.fields:
-            body += [f"{identifier(field.name)}: {json_type(field.shape)}", *docstring(field.doc)]
+            # A key that the JSON leaves out is not set, so that to_dict() leaves it out too.
+            default = " = None" * field.shape.nullable
+            body += [f"{identifier(field.name)}: {json_type(field.shape)}{default}", *docstring(field.doc)]
         # Later releases add fields, which would break a call of a constructor, or a pattern by position.
-        lines += ["", "@dataclass(frozen=True, init=False, match_args=False)", f"class {record.name}:", *indented(body)]
+        lines += ["", "@dataclass(frozen=True, init=False, kw_only=True, match_args=False)"]
+        lines += [f"class {record.name}(_Record):", *indented(body)]
     return lines
 
 

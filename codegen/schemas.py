@@ -23,6 +23,7 @@ class Field:
     name: str  # the JSON key
     shape: Shape
     doc: str
+    is_left_out: bool  # when it has no value, since it may be absent and may not be null
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,9 @@ class Schemas:
     def record(self, name: str, schema: Schema) -> Record:
         fields = []
         for key, value in schema["properties"].items():
-            shape = self.shape(value)
-            shape = shape if key in schema.get("required", ()) else replace(shape, nullable=True)
-            fields.append(Field(key, shape, value.get("description", "")))
+            own = self.shape(value)
+            shape = own if key in schema.get("required", ()) else replace(own, nullable=True)
+            fields.append(Field(key, shape, value.get("description", ""), is_left_out=shape != own))
         return Record(name, schema.get("description", ""), tuple(fields))
 
     def shape(self, schema: Schema) -> Shape:

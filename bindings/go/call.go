@@ -4,14 +4,12 @@ import (
 	"encoding/json"
 	"strings"
 	"unsafe"
-
-	raw "accelplan/internal/generated"
 )
 
 // A call turns Go's values into the library's, and keeps them alive until finish. If one cannot cross, err says why.
 type call struct {
 	err       error
-	held      [4]*handle
+	held      [6]*handle
 	heldCount int
 	locked    *handle
 	options   uintptr
@@ -19,7 +17,7 @@ type call struct {
 
 func (c *call) finish() {
 	if c.options != 0 {
-		raw.Accelplan_options_free(c.options)
+		accelplan_options_free(c.options)
 	}
 	if c.locked != nil {
 		c.locked.turn.Unlock()
@@ -137,7 +135,7 @@ func lent(text *byte) string { return string(view(text)) }
 
 // owned copies text, and frees it.
 func owned(text *byte) string {
-	defer raw.Accelplan_string_free(uintptr(unsafe.Pointer(text)))
+	defer accelplan_string_free(uintptr(unsafe.Pointer(text)))
 	return lent(text)
 }
 

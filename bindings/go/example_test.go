@@ -1,15 +1,13 @@
-package accelplan_test
+package accelplan
 
 import (
 	"errors"
 	"fmt"
 	"log"
-
-	"accelplan"
 )
 
 func Example() {
-	plan, err := accelplan.PlanFromNames("llama-3.1-70b", "p5.48xlarge", accelplan.Options{Context: 32 * 1024, TP: 4})
+	plan, err := PlanFromNames("llama-3.1-70b", "p5.48xlarge", Options{Context: 32 * 1024, TP: 4})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -19,7 +17,7 @@ func Example() {
 }
 
 func ExamplePlan_Describe() {
-	plan, err := accelplan.PlanFromNames("llama-3.1-70b", "1xRTX_4090", accelplan.Options{})
+	plan, err := PlanFromNames("llama-3.1-70b", "1xRTX_4090", Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -33,27 +31,27 @@ func ExamplePlan_Describe() {
 }
 
 func ExampleTopology_Place() {
-	dgx1, err := accelplan.TopologyFromName(nil, "p3.16xlarge")
+	dgx1, err := TopologyFromName(nil, "p3.16xlarge")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer dgx1.Close()
 	free, required := []int64{0, 1, 3}, []int64{0}
-	placed, err := dgx1.Place(2, free, accelplan.PlaceOptions{RequiredIDs: required})
+	placed, err := dgx1.Place(2, free, PlaceOptions{RequiredIDs: required})
 	fmt.Println(placed.IDs, err)
 	// Output: [0 3] <nil>
 }
 
 func ExampleTensorBytes() {
-	fmt.Println(accelplan.TensorBytes(accelplan.DataTypeFP32, []int64{3, 224, 224}))
+	fmt.Println(TensorBytes(DataTypeFP32, []int64{3, 224, 224}))
 	// Output: 602112 true <nil>
 }
 
 func ExampleError() {
-	_, err := accelplan.ModelFromName("llama-99")
-	var failure *accelplan.Error
+	_, err := ModelFromName("llama-99")
+	var failure *Error
 	if errors.As(err, &failure) {
-		fmt.Println(errors.Is(err, accelplan.ErrNotFound), failure.Reason)
+		fmt.Println(errors.Is(err, ErrNotFound), failure.Reason)
 	}
 	// Output: true unknown_model
 }

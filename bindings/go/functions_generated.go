@@ -2,11 +2,7 @@
 
 package accelplan
 
-import (
-	"fmt"
-
-	raw "accelplan/internal/generated"
-)
+import "fmt"
 
 // Targets for errors.Is, one for each status.
 var (
@@ -21,15 +17,65 @@ var (
 	ErrInternal        error = &Error{Status: StatusInternal, Message: "internal"}
 )
 
+// Targets for errors.Is, one for each reason that a call's comment names.
+var (
+	ErrAcceleratorUnavailable error = &Error{Reason: "accelerator_unavailable", Message: "accelerator unavailable"}
+	ErrAmbiguousName          error = &Error{Reason: "ambiguous_name", Message: "ambiguous name"}
+	ErrBadArgument            error = &Error{Reason: "bad_argument", Message: "bad argument"}
+	ErrBadCoordinates         error = &Error{Reason: "bad_coordinates", Message: "bad coordinates"}
+	ErrBadDim                 error = &Error{Reason: "bad_dim", Message: "bad dim"}
+	ErrBadID                  error = &Error{Reason: "bad_id", Message: "bad id"}
+	ErrBadOption              error = &Error{Reason: "bad_option", Message: "bad option"}
+	ErrBadShape               error = &Error{Reason: "bad_shape", Message: "bad shape"}
+	ErrDoesNotFit             error = &Error{Reason: "does_not_fit", Message: "does not fit"}
+	ErrDuplicate              error = &Error{Reason: "duplicate", Message: "duplicate"}
+	ErrDuplicateClaim         error = &Error{Reason: "duplicate_claim", Message: "duplicate claim"}
+	ErrLFSPointer             error = &Error{Reason: "lfs_pointer", Message: "lfs pointer"}
+	ErrLocalHardware          error = &Error{Reason: "local_hardware", Message: "local hardware"}
+	ErrMissingShard           error = &Error{Reason: "missing_shard", Message: "missing shard"}
+	ErrNoDeviceKind           error = &Error{Reason: "no_device_kind", Message: "no device kind"}
+	ErrNoDriver               error = &Error{Reason: "no_driver", Message: "no driver"}
+	ErrNoJob                  error = &Error{Reason: "no_job", Message: "no job"}
+	ErrNoRecord               error = &Error{Reason: "no_record", Message: "no record"}
+	ErrNoStart                error = &Error{Reason: "no_start", Message: "no start"}
+	ErrNoSuchClaim            error = &Error{Reason: "no_such_claim", Message: "no such claim"}
+	ErrNoSuchDevice           error = &Error{Reason: "no_such_device", Message: "no such device"}
+	ErrNoSuchFile             error = &Error{Reason: "no_such_file", Message: "no such file"}
+	ErrNoneAvailable          error = &Error{Reason: "none_available", Message: "none available"}
+	ErrNotACount              error = &Error{Reason: "not_a_count", Message: "not a count"}
+	ErrNotAvailable           error = &Error{Reason: "not_available", Message: "not available"}
+	ErrNotCached              error = &Error{Reason: "not_cached", Message: "not cached"}
+	ErrNotInMesh              error = &Error{Reason: "not_in_mesh", Message: "not in mesh"}
+	ErrNotPlanned             error = &Error{Reason: "not_planned", Message: "not planned"}
+	ErrOverflow               error = &Error{Reason: "overflow", Message: "overflow"}
+	ErrPlannedArgument        error = &Error{Reason: "planned_argument", Message: "planned argument"}
+	ErrSyntax                 error = &Error{Reason: "syntax", Message: "syntax"}
+	ErrTemplate               error = &Error{Reason: "template", Message: "template"}
+	ErrTooLarge               error = &Error{Reason: "too_large", Message: "too large"}
+	ErrTruncated              error = &Error{Reason: "truncated", Message: "truncated"}
+	ErrUnknownAccelerator     error = &Error{Reason: "unknown_accelerator", Message: "unknown accelerator"}
+	ErrUnknownArchitecture    error = &Error{Reason: "unknown_architecture", Message: "unknown architecture"}
+	ErrUnknownAxis            error = &Error{Reason: "unknown_axis", Message: "unknown axis"}
+	ErrUnknownCommand         error = &Error{Reason: "unknown_command", Message: "unknown command"}
+	ErrUnknownHardware        error = &Error{Reason: "unknown_hardware", Message: "unknown hardware"}
+	ErrUnknownMesh            error = &Error{Reason: "unknown_mesh", Message: "unknown mesh"}
+	ErrUnknownModel           error = &Error{Reason: "unknown_model", Message: "unknown model"}
+	ErrUnknownOption          error = &Error{Reason: "unknown_option", Message: "unknown option"}
+	ErrUnknownQuantization    error = &Error{Reason: "unknown_quantization", Message: "unknown quantization"}
+	ErrUnknownValue           error = &Error{Reason: "unknown_value", Message: "unknown value"}
+	ErrVisibility             error = &Error{Reason: "visibility", Message: "visibility"}
+	ErrZeroDevices            error = &Error{Reason: "zero_devices", Message: "zero devices"}
+)
+
 // ABIVersion: The loaded library's ABI version. A program that loads it at run time checks this first.
 func ABIVersion() int32 {
-	out := raw.Accelplan_abi_version()
+	out := accelplan_abi_version()
 	return out
 }
 
 // Version: The release, such as "0.1.0".
 func Version() string {
-	out := raw.Accelplan_version()
+	out := accelplan_version()
 	return lent(out)
 }
 
@@ -39,7 +85,7 @@ func PresetsJSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_presets_to_json(&out.JSON, &out.failure); status != 0 {
+	if status := accelplan_presets_to_json(&out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -68,7 +114,7 @@ func ChooseGGUFFiles(files []string, tag string) (indices []int64, err error) {
 	var out struct{ failure uintptr }
 	indicesBuffer := newBuffer(0)
 	for again := true; again; again = indicesBuffer.grew() {
-		if status := raw.Accelplan_choose_gguf_files(filesRaw, tagRaw, indicesBuffer, &out.failure); status != 0 {
+		if status := accelplan_choose_gguf_files(filesRaw, tagRaw, indicesBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -76,10 +122,28 @@ func ChooseGGUFFiles(files []string, tag string) (indices []int64, err error) {
 	return indicesBuffer.items(), nil
 }
 
+// KnownOptionsJSON: Lists every option, with its type, range, default and help.
+func KnownOptionsJSON() (result string, err error) {
+	var out struct {
+		JSON    *byte
+		failure uintptr
+	}
+	if status := accelplan_known_options_to_json(&out.JSON, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return owned(out.JSON), nil
+}
+
+// DescribeKnownOptions: Lists every option, with its type, range, default and help.
+func DescribeKnownOptions() (*OptionsResult, error) {
+	return decode[OptionsResult](KnownOptionsJSON())
+}
+
 // VisibilityVariable: The name of a variable that selection reads, counting from 0; not ok when unknown, as index is
 // past the last.
 func VisibilityVariable(index int64) (result string, ok bool) {
-	out := raw.Accelplan_visibility_variable(index)
+	out := accelplan_visibility_variable(index)
 	return lent(out), out != nil
 }
 
@@ -89,7 +153,7 @@ func TensorElementCount(dims []int64) (elements int64, ok bool, err error) {
 		Elements int64
 		failure  uintptr
 	}
-	if status := raw.Accelplan_tensor_element_count(detached(dims), &out.Elements, &out.failure); status != 0 {
+	if status := accelplan_tensor_element_count(detached(dims), &out.Elements, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -102,7 +166,7 @@ func TensorBytes(kind DataType, dims []int64) (bytes int64, ok bool, err error) 
 		Bytes   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_tensor_bytes(int32(kind), detached(dims), &out.Bytes, &out.failure); status != 0 {
+	if status := accelplan_tensor_bytes(int32(kind), detached(dims), &out.Bytes, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -117,7 +181,7 @@ func TensorBatchBytes(kind DataType, dims []int64, batch int64) (bytes int64, ok
 		Bytes   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_tensor_batch_bytes(int32(kind), detached(dims), batch, &out.Bytes, &out.failure); status != 0 {
+	if status := accelplan_tensor_batch_bytes(int32(kind), detached(dims), batch, &out.Bytes, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -130,7 +194,7 @@ func TensorDimsEqual(dims []int64, otherDims []int64) (equal bool, err error) {
 		Equal   int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_tensor_dims_equal(detached(dims), detached(otherDims), &out.Equal, &out.failure); status != 0 {
+	if status := accelplan_tensor_dims_equal(detached(dims), detached(otherDims), &out.Equal, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -143,7 +207,7 @@ func TensorDimsMatch(dims []int64, otherDims []int64) (match bool, err error) {
 		Match   int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_tensor_dims_match(detached(dims), detached(otherDims), &out.Match, &out.failure); status != 0 {
+	if status := accelplan_tensor_dims_match(detached(dims), detached(otherDims), &out.Match, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -156,7 +220,7 @@ func TensorDimsToText(dims []int64, start int64) (text string, err error) {
 		Text    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_tensor_dims_to_text(detached(dims), start, &out.Text, &out.failure); status != 0 {
+	if status := accelplan_tensor_dims_to_text(detached(dims), start, &out.Text, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -174,7 +238,7 @@ func TensorDimsFromText(text string) (dims []int64, err error) {
 	var out struct{ failure uintptr }
 	dimsBuffer := newBuffer(0)
 	for again := true; again; again = dimsBuffer.grew() {
-		if status := raw.Accelplan_tensor_dims_from_text(textRaw, dimsBuffer, &out.failure); status != 0 {
+		if status := accelplan_tensor_dims_from_text(textRaw, dimsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -190,7 +254,7 @@ func TensorJSON(kind DataType, dims []int64, batch int64) (result string, err er
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_tensor_to_json(int32(kind), detached(dims), batch, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_tensor_to_json(int32(kind), detached(dims), batch, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -208,86 +272,86 @@ func DescribeTensor(kind DataType, dims []int64, batch int64) (*TensorSize, erro
 type MeshDeviceCapabilityInfo struct {
 	_ [0]func()
 	// nil when unknown.
-	SinglePrecisionFlops *float64
+	SinglePrecisionFlops *float64 `json:"single_precision_flops"`
 	// nil when unknown.
-	DoublePrecisionFlops *float64
+	DoublePrecisionFlops *float64 `json:"double_precision_flops"`
 	// nil when unknown.
-	MemoryBytes *int64
+	MemoryBytes *int64 `json:"memory_bytes"`
 	// nil when unknown.
-	ClockGHz *float64
+	ClockGHz *float64 `json:"clock_ghz"`
 }
 
 // MeshDeviceInfo: The answer of [Mesh.Device].
 type MeshDeviceInfo struct {
 	_         [0]func()
-	LocalID   int64
-	MachineID int64
+	LocalID   int64 `json:"local_id"`
+	MachineID int64 `json:"machine_id"`
 	// The number of typeName, or DeviceTypeUnknown.
-	Type     DeviceType
-	TypeName string
+	Type     DeviceType `json:"type"`
+	TypeName string     `json:"type_name"`
 }
 
 // MeshLinkInfo: The answer of [Mesh.Link].
 type MeshLinkInfo struct {
 	_ [0]func()
 	// The number of typeName, or LinkTypeUnknown.
-	Type     LinkType
-	TypeName string
+	Type     LinkType `json:"type"`
+	TypeName string   `json:"type_name"`
 	// nil when unknown.
-	BytesPerS *int64
+	BytesPerS *int64 `json:"bytes_per_s"`
 	// In the unit that it was added in; nil when unknown.
-	Latency *int64
+	Latency *int64 `json:"latency"`
 }
 
 // Placement: The answer of [Cluster.Place] and [Topology.Place].
 type Placement struct {
 	_   [0]func()
-	IDs []int64
+	IDs []int64 `json:"ids"`
 	// nil when unknown.
-	LimitingPosition *int64
+	LimitingPosition *int64 `json:"limiting_position"`
 	// nil when unknown.
-	BottleneckBytesPerS *int64
-	Optimal             bool
+	BottleneckBytesPerS *int64 `json:"bottleneck_bytes_per_s"`
+	Optimal             bool   `json:"optimal"`
 }
 
 // SelectionVariableInfo: The answer of [Selection.Variable].
 type SelectionVariableInfo struct {
 	_     [0]func()
-	Name  string
-	Value string
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 // TopologyLinkInfo: The answer of [Topology.Link].
 type TopologyLinkInfo struct {
 	_    [0]func()
-	Type LinkType
+	Type LinkType `json:"type"`
 	// nil when unknown.
-	Lanes *int64
+	Lanes *int64 `json:"lanes"`
 	// In one direction, modelled unless the source gives it. nil when unknown.
-	BytesPerS *int64
+	BytesPerS *int64 `json:"bytes_per_s"`
 }
 
 // ClaimOptions: The optional inputs of [Cluster.Claim] and [Cluster.Place]. A field with its zero value is left out.
 type ClaimOptions struct {
 	_ [0]func()
 	// How many devices each machine gives.
-	PerMachine int64
+	PerMachine int64 `json:"per_machine,omitzero"`
 	// What each device must have free.
-	MemoryBytes int64
+	MemoryBytes int64 `json:"memory_bytes,omitzero"`
 	// Whether devices that others hold bytes on will do. It needs memoryBytes.
-	Shared      bool
-	RequiredIDs []int64
+	Shared      bool    `json:"shared,omitzero"`
+	RequiredIDs []int64 `json:"required_ids,omitzero"`
 }
 
 // PlaceOptions: The optional inputs of [Topology.Place]. A field with its zero value is left out.
 type PlaceOptions struct {
 	_ [0]func()
 	// How many devices each machine gives.
-	PerMachine int64
+	PerMachine int64 `json:"per_machine,omitzero"`
 	// What each device must have free.
-	MemoryBytes int64
+	MemoryBytes int64 `json:"memory_bytes,omitzero"`
 	// Those of the free devices that the answer must include.
-	RequiredIDs []int64
+	RequiredIDs []int64 `json:"required_ids,omitzero"`
 }
 
 // Status: The outcome of a call. Later releases may add values.
@@ -307,35 +371,32 @@ const (
 	StatusInternal        Status = 9
 )
 
-func (x Status) String() string {
-	switch x {
-	case StatusOK:
-		return "ok"
-	case StatusInvalidArgument:
-		return "invalid_argument"
-	case StatusParse:
-		return "parse"
-	case StatusNotFound:
-		return "not_found"
-	case StatusUnsupported:
-		return "unsupported"
-	case StatusUnavailable:
-		return "unavailable"
-	case StatusLimit:
-		return "limit"
-	case StatusIO:
-		return "io"
-	case StatusNoMemory:
-		return "no_memory"
-	case StatusInternal:
-		return "internal"
-	}
-	return "Status(" + integerText(int64(x)) + ")"
+var statusNames = map[Status]string{
+	StatusOK:              "ok",
+	StatusInvalidArgument: "invalid_argument",
+	StatusParse:           "parse",
+	StatusNotFound:        "not_found",
+	StatusUnsupported:     "unsupported",
+	StatusUnavailable:     "unavailable",
+	StatusLimit:           "limit",
+	StatusIO:              "io",
+	StatusNoMemory:        "no_memory",
+	StatusInternal:        "internal",
+}
+
+func (x Status) String() string { return nameOf(x, statusNames, "Status") }
+
+// MarshalText gives its name.
+func (x Status) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *Status) UnmarshalText(name []byte) error {
+	return setByName(x, statusNames, "Status", string(name))
 }
 
 // Name: The status in snake case, such as "not_found"; not ok for a number that is no status.
 func (x Status) Name() (result string, ok bool) {
-	out := raw.Accelplan_status_name(int32(x))
+	out := accelplan_status_name(int32(x))
 	return lent(out), out != nil
 }
 
@@ -348,14 +409,19 @@ const (
 	CatalogEntryInstance    CatalogEntry = 2
 )
 
-func (x CatalogEntry) String() string {
-	switch x {
-	case CatalogEntryAccelerator:
-		return "accelerator"
-	case CatalogEntryInstance:
-		return "instance"
-	}
-	return "CatalogEntry(" + integerText(int64(x)) + ")"
+var catalogEntryNames = map[CatalogEntry]string{
+	CatalogEntryAccelerator: "accelerator",
+	CatalogEntryInstance:    "instance",
+}
+
+func (x CatalogEntry) String() string { return nameOf(x, catalogEntryNames, "CatalogEntry") }
+
+// MarshalText gives its name.
+func (x CatalogEntry) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *CatalogEntry) UnmarshalText(name []byte) error {
+	return setByName(x, catalogEntryNames, "CatalogEntry", string(name))
 }
 
 // DeviceType: What a device is.
@@ -374,33 +440,31 @@ const (
 	DeviceTypeHPU     DeviceType = 8
 )
 
-func (x DeviceType) String() string {
-	switch x {
-	case DeviceTypeUnknown:
-		return "unknown"
-	case DeviceTypeCPU:
-		return "cpu"
-	case DeviceTypeGPU:
-		return "gpu"
-	case DeviceTypeXPU:
-		return "xpu"
-	case DeviceTypeNPU:
-		return "npu"
-	case DeviceTypeDCU:
-		return "dcu"
-	case DeviceTypeNIC:
-		return "nic"
-	case DeviceTypeTPU:
-		return "tpu"
-	case DeviceTypeHPU:
-		return "hpu"
-	}
-	return "DeviceType(" + integerText(int64(x)) + ")"
+var deviceTypeNames = map[DeviceType]string{
+	DeviceTypeUnknown: "unknown",
+	DeviceTypeCPU:     "cpu",
+	DeviceTypeGPU:     "gpu",
+	DeviceTypeXPU:     "xpu",
+	DeviceTypeNPU:     "npu",
+	DeviceTypeDCU:     "dcu",
+	DeviceTypeNIC:     "nic",
+	DeviceTypeTPU:     "tpu",
+	DeviceTypeHPU:     "hpu",
+}
+
+func (x DeviceType) String() string { return nameOf(x, deviceTypeNames, "DeviceType") }
+
+// MarshalText gives its name.
+func (x DeviceType) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *DeviceType) UnmarshalText(name []byte) error {
+	return setByName(x, deviceTypeNames, "DeviceType", string(name))
 }
 
 // Name: The type's name, such as "GPU"; not ok when unknown.
 func (x DeviceType) Name() (result string, ok bool) {
-	out := raw.Accelplan_device_type_name(int32(x))
+	out := accelplan_device_type_name(int32(x))
 	return lent(out), out != nil
 }
 
@@ -430,53 +494,41 @@ const (
 	LinkTypeICI     LinkType = 18
 )
 
-func (x LinkType) String() string {
-	switch x {
-	case LinkTypeUnknown:
-		return "unknown"
-	case LinkTypeLOC:
-		return "loc"
-	case LinkTypeSYS:
-		return "sys"
-	case LinkTypePHB:
-		return "phb"
-	case LinkTypePIX:
-		return "pix"
-	case LinkTypePIB:
-		return "pib"
-	case LinkTypeNVL:
-		return "nvl"
-	case LinkTypeNVB:
-		return "nvb"
-	case LinkTypeNET:
-		return "net"
-	case LinkTypeNode:
-		return "node"
-	case LinkTypePXB:
-		return "pxb"
-	case LinkTypePCIE:
-		return "pcie"
-	case LinkTypeXGMI:
-		return "xgmi"
-	case LinkTypeNeuron:
-		return "neuron"
-	case LinkTypeHCCS:
-		return "hccs"
-	case LinkTypeSIO:
-		return "sio"
-	case LinkTypeMetax:
-		return "metax"
-	case LinkTypeROCE:
-		return "roce"
-	case LinkTypeICI:
-		return "ici"
-	}
-	return "LinkType(" + integerText(int64(x)) + ")"
+var linkTypeNames = map[LinkType]string{
+	LinkTypeUnknown: "unknown",
+	LinkTypeLOC:     "loc",
+	LinkTypeSYS:     "sys",
+	LinkTypePHB:     "phb",
+	LinkTypePIX:     "pix",
+	LinkTypePIB:     "pib",
+	LinkTypeNVL:     "nvl",
+	LinkTypeNVB:     "nvb",
+	LinkTypeNET:     "net",
+	LinkTypeNode:    "node",
+	LinkTypePXB:     "pxb",
+	LinkTypePCIE:    "pcie",
+	LinkTypeXGMI:    "xgmi",
+	LinkTypeNeuron:  "neuron",
+	LinkTypeHCCS:    "hccs",
+	LinkTypeSIO:     "sio",
+	LinkTypeMetax:   "metax",
+	LinkTypeROCE:    "roce",
+	LinkTypeICI:     "ici",
+}
+
+func (x LinkType) String() string { return nameOf(x, linkTypeNames, "LinkType") }
+
+// MarshalText gives its name.
+func (x LinkType) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *LinkType) UnmarshalText(name []byte) error {
+	return setByName(x, linkTypeNames, "LinkType", string(name))
 }
 
 // Name: The type's name, such as "NVL"; not ok when unknown.
 func (x LinkType) Name() (result string, ok bool) {
-	out := raw.Accelplan_link_type_name(int32(x))
+	out := accelplan_link_type_name(int32(x))
 	return lent(out), out != nil
 }
 
@@ -500,32 +552,28 @@ const (
 	MemoryKindNeeded      MemoryKind = 10
 )
 
-func (x MemoryKind) String() string {
-	switch x {
-	case MemoryKindTotal:
-		return "total"
-	case MemoryKindUsed:
-		return "used"
-	case MemoryKindWeights:
-		return "weights"
-	case MemoryKindActivations:
-		return "activations"
-	case MemoryKindRuntime:
-		return "runtime"
-	case MemoryKindGraphs:
-		return "graphs"
-	case MemoryKindKVCache:
-		return "kv_cache"
-	case MemoryKindGradients:
-		return "gradients"
-	case MemoryKindOptimizer:
-		return "optimizer"
-	case MemoryKindOwn:
-		return "own"
-	case MemoryKindNeeded:
-		return "needed"
-	}
-	return "MemoryKind(" + integerText(int64(x)) + ")"
+var memoryKindNames = map[MemoryKind]string{
+	MemoryKindTotal:       "total",
+	MemoryKindUsed:        "used",
+	MemoryKindWeights:     "weights",
+	MemoryKindActivations: "activations",
+	MemoryKindRuntime:     "runtime",
+	MemoryKindGraphs:      "graphs",
+	MemoryKindKVCache:     "kv_cache",
+	MemoryKindGradients:   "gradients",
+	MemoryKindOptimizer:   "optimizer",
+	MemoryKindOwn:         "own",
+	MemoryKindNeeded:      "needed",
+}
+
+func (x MemoryKind) String() string { return nameOf(x, memoryKindNames, "MemoryKind") }
+
+// MarshalText gives its name.
+func (x MemoryKind) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *MemoryKind) UnmarshalText(name []byte) error {
+	return setByName(x, memoryKindNames, "MemoryKind", string(name))
 }
 
 // DataType: A number format. Those below 100 have Triton's numbers.
@@ -559,87 +607,70 @@ const (
 	DataTypeFP8Block DataType = 108
 )
 
-func (x DataType) String() string {
-	switch x {
-	case DataTypeInvalid:
-		return "invalid"
-	case DataTypeBool:
-		return "bool"
-	case DataTypeUint8:
-		return "uint8"
-	case DataTypeUint16:
-		return "uint16"
-	case DataTypeUint32:
-		return "uint32"
-	case DataTypeUint64:
-		return "uint64"
-	case DataTypeInt8:
-		return "int8"
-	case DataTypeInt16:
-		return "int16"
-	case DataTypeInt32:
-		return "int32"
-	case DataTypeInt64:
-		return "int64"
-	case DataTypeFP16:
-		return "fp16"
-	case DataTypeFP32:
-		return "fp32"
-	case DataTypeFP64:
-		return "fp64"
-	case DataTypeString:
-		return "string"
-	case DataTypeBF16:
-		return "bf16"
-	case DataTypeFP8E4M3:
-		return "fp8_e4m3"
-	case DataTypeFP8E5M2:
-		return "fp8_e5m2"
-	case DataTypeFP4:
-		return "fp4"
-	case DataTypeInt4:
-		return "int4"
-	case DataTypeUint4:
-		return "uint4"
-	case DataTypeMXFP8:
-		return "mxfp8"
-	case DataTypeMXFP4:
-		return "mxfp4"
-	case DataTypeNVFP4:
-		return "nvfp4"
-	case DataTypeFP8Block:
-		return "fp8_block"
-	}
-	return "DataType(" + integerText(int64(x)) + ")"
+var dataTypeNames = map[DataType]string{
+	DataTypeInvalid:  "invalid",
+	DataTypeBool:     "bool",
+	DataTypeUint8:    "uint8",
+	DataTypeUint16:   "uint16",
+	DataTypeUint32:   "uint32",
+	DataTypeUint64:   "uint64",
+	DataTypeInt8:     "int8",
+	DataTypeInt16:    "int16",
+	DataTypeInt32:    "int32",
+	DataTypeInt64:    "int64",
+	DataTypeFP16:     "fp16",
+	DataTypeFP32:     "fp32",
+	DataTypeFP64:     "fp64",
+	DataTypeString:   "string",
+	DataTypeBF16:     "bf16",
+	DataTypeFP8E4M3:  "fp8_e4m3",
+	DataTypeFP8E5M2:  "fp8_e5m2",
+	DataTypeFP4:      "fp4",
+	DataTypeInt4:     "int4",
+	DataTypeUint4:    "uint4",
+	DataTypeMXFP8:    "mxfp8",
+	DataTypeMXFP4:    "mxfp4",
+	DataTypeNVFP4:    "nvfp4",
+	DataTypeFP8Block: "fp8_block",
+}
+
+func (x DataType) String() string { return nameOf(x, dataTypeNames, "DataType") }
+
+// MarshalText gives its name.
+func (x DataType) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *DataType) UnmarshalText(name []byte) error {
+	return setByName(x, dataTypeNames, "DataType", string(name))
 }
 
 // IsFixedSize: False only for a string.
 func (x DataType) IsFixedSize() bool {
-	out := raw.Accelplan_data_type_is_fixed_size(int32(x))
+	out := accelplan_data_type_is_fixed_size(int32(x))
 	return out > 0
 }
 
 // Bytes: The bytes of one element. As in Triton it is 0 where there is no such size: a string, and here 4-bit types.
 func (x DataType) Bytes() int32 {
-	out := raw.Accelplan_data_type_bytes(int32(x))
+	out := accelplan_data_type_bytes(int32(x))
 	return out
 }
 
 // Bits: The bits of one element, without any scales; 0 for a string or an invalid type.
 func (x DataType) Bits() int32 {
-	out := raw.Accelplan_data_type_bits(int32(x))
+	out := accelplan_data_type_bits(int32(x))
 	return out
 }
 
 // Name: Such as "TYPE_FP32"; not ok when unknown.
 func (x DataType) Name() (result string, ok bool) {
-	out := raw.Accelplan_data_type_name(int32(x))
+	out := accelplan_data_type_name(int32(x))
 	return lent(out), out != nil
 }
 
 // ProtocolName: The name in Triton's inference protocol, such as "FP32" or "BYTES"; not ok when unknown.
 func (x DataType) ProtocolName() (result string, ok bool) {
-	out := raw.Accelplan_data_type_protocol_name(int32(x))
+	out := accelplan_data_type_protocol_name(int32(x))
 	return lent(out), out != nil
 }
 
@@ -648,7 +679,7 @@ func DataTypeFromProtocolName(name string) DataType {
 	var c call
 	defer c.finish()
 	nameRaw := c.text(name)
-	out := raw.Accelplan_data_type_from_protocol_name(nameRaw)
+	out := accelplan_data_type_from_protocol_name(nameRaw)
 	return DataType(out)
 }
 
@@ -665,7 +696,7 @@ func DataTypeFromName(name string) (kind DataType, err error) {
 		Type    int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_data_type_from_name(nameRaw, &out.Type, &out.failure); status != 0 {
+	if status := accelplan_data_type_from_name(nameRaw, &out.Type, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -682,21 +713,25 @@ const (
 	TritonPriorityMin     TritonPriority = 2
 )
 
-func (x TritonPriority) String() string {
-	switch x {
-	case TritonPriorityDefault:
-		return "default"
-	case TritonPriorityMax:
-		return "max"
-	case TritonPriorityMin:
-		return "min"
-	}
-	return "TritonPriority(" + integerText(int64(x)) + ")"
+var tritonPriorityNames = map[TritonPriority]string{
+	TritonPriorityDefault: "default",
+	TritonPriorityMax:     "max",
+	TritonPriorityMin:     "min",
+}
+
+func (x TritonPriority) String() string { return nameOf(x, tritonPriorityNames, "TritonPriority") }
+
+// MarshalText gives its name.
+func (x TritonPriority) MarshalText() ([]byte, error) { return []byte(x.String()), nil }
+
+// UnmarshalText takes its name.
+func (x *TritonPriority) UnmarshalText(name []byte) error {
+	return setByName(x, tritonPriorityNames, "TritonPriority", string(name))
 }
 
 // Nice: The nice level at which Triton runs a model of this priority: 0, 19, or by default 5.
 func (x TritonPriority) Nice() int32 {
-	out := raw.Accelplan_triton_priority_nice(int32(x))
+	out := accelplan_triton_priority_nice(int32(x))
 	return out
 }
 
@@ -725,17 +760,23 @@ func (x Catalog) String() string {
 // GoString is String, for the verb %#v.
 func (x Catalog) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Catalog.JSON] does.
+func (x Catalog) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewCatalog: Gives a handle to the built-in catalog.
 func NewCatalog() (catalog *Catalog, err error) {
 	var out struct {
 		Catalog uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_create(&out.Catalog, &out.failure); status != 0 {
+	if status := accelplan_catalog_create(&out.Catalog, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
+	return &Catalog{newHandle(out.Catalog, accelplan_catalog_free)}, nil
 }
 
 // CatalogFromBuffer: Reads a YAML or JSON catalog alone, with nothing of the built-in one.
@@ -752,11 +793,11 @@ func CatalogFromBuffer(data []byte, label string) (catalog *Catalog, err error) 
 		Catalog uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_from_buffer(detached(data), labelRaw, &out.Catalog, &out.failure); status != 0 {
+	if status := accelplan_catalog_from_buffer(detached(data), labelRaw, &out.Catalog, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
+	return &Catalog{newHandle(out.Catalog, accelplan_catalog_free)}, nil
 }
 
 // CatalogFromPath: As [CatalogFromBuffer], from a file. One that cannot be read gives StatusIO.
@@ -771,11 +812,11 @@ func CatalogFromPath(path string) (catalog *Catalog, err error) {
 		Catalog uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_from_path(pathRaw, &out.Catalog, &out.failure); status != 0 {
+	if status := accelplan_catalog_from_path(pathRaw, &out.Catalog, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
+	return &Catalog{newHandle(out.Catalog, accelplan_catalog_free)}, nil
 }
 
 // Filter: Makes a catalog of the instance types and accelerators that pass every filter given.
@@ -799,11 +840,11 @@ func (x *Catalog) Filter(provider string, accelerator string, minMemory string) 
 		Catalog uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_filter(xRaw, providerRaw, acceleratorRaw, minMemoryRaw, &out.Catalog, &out.failure); status != 0 {
+	if status := accelplan_catalog_filter(xRaw, providerRaw, acceleratorRaw, minMemoryRaw, &out.Catalog, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
+	return &Catalog{newHandle(out.Catalog, accelplan_catalog_free)}, nil
 }
 
 // EntryKind: Says whether a name is an instance type's or, failing that, an accelerator's.
@@ -819,7 +860,7 @@ func (x *Catalog) EntryKind(name string) (kind CatalogEntry, err error) {
 		Kind    int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_entry_kind(xRaw, nameRaw, &out.Kind, &out.failure); status != 0 {
+	if status := accelplan_catalog_entry_kind(xRaw, nameRaw, &out.Kind, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -842,7 +883,7 @@ func (x *Catalog) AcceleratorID(name string, platform string) (id string, err er
 		ID      *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_accelerator_id(xRaw, nameRaw, platformRaw, &out.ID, &out.failure); status != 0 {
+	if status := accelplan_catalog_accelerator_id(xRaw, nameRaw, platformRaw, &out.ID, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -863,7 +904,7 @@ func (x *Catalog) AcceleratorPlatformName(name string, platform string) (result 
 		Name    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_accelerator_platform_name(xRaw, nameRaw, platformRaw, &out.Name, &out.failure); status != 0 {
+	if status := accelplan_catalog_accelerator_platform_name(xRaw, nameRaw, platformRaw, &out.Name, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -884,7 +925,7 @@ func (x *Catalog) AcceleratorMemoryGB(name string) (memoryGB float64, ok bool, e
 		MemoryGB float64
 		failure  uintptr
 	}
-	if status := raw.Accelplan_catalog_accelerator_memory_gb(xRaw, nameRaw, &out.MemoryGB, &out.failure); status != 0 {
+	if status := accelplan_catalog_accelerator_memory_gb(xRaw, nameRaw, &out.MemoryGB, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -904,7 +945,7 @@ func (x *Catalog) AcceleratorUsableBytes(name string) (bytes int64, ok bool, err
 		Bytes   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_accelerator_usable_bytes(xRaw, nameRaw, &out.Bytes, &out.failure); status != 0 {
+	if status := accelplan_catalog_accelerator_usable_bytes(xRaw, nameRaw, &out.Bytes, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -924,7 +965,7 @@ func (x *Catalog) AcceleratorUsableIsEstimate(name string) (isEstimate bool, err
 		IsEstimate int32
 		failure    uintptr
 	}
-	if status := raw.Accelplan_catalog_accelerator_usable_is_estimate(xRaw, nameRaw, &out.IsEstimate, &out.failure); status != 0 {
+	if status := accelplan_catalog_accelerator_usable_is_estimate(xRaw, nameRaw, &out.IsEstimate, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -947,7 +988,7 @@ func (x *Catalog) AcceleratorJSON(name string, platform string) (result string, 
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_accelerator_to_json(xRaw, nameRaw, platformRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_catalog_accelerator_to_json(xRaw, nameRaw, platformRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -974,7 +1015,7 @@ func (x *Catalog) InstanceAccelerator(name string) (id string, err error) {
 		ID      *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_accelerator(xRaw, nameRaw, &out.ID, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_accelerator(xRaw, nameRaw, &out.ID, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -994,7 +1035,7 @@ func (x *Catalog) InstanceDeviceCount(name string) (devices int64, err error) {
 		Devices int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_device_count(xRaw, nameRaw, &out.Devices, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_device_count(xRaw, nameRaw, &out.Devices, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1014,7 +1055,7 @@ func (x *Catalog) InstanceCoresPerDevice(name string) (cores int64, ok bool, err
 		Cores   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_cores_per_device(xRaw, nameRaw, &out.Cores, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_cores_per_device(xRaw, nameRaw, &out.Cores, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1034,7 +1075,7 @@ func (x *Catalog) InstanceWorkersPerDevice(name string) (workers int64, ok bool,
 		Workers int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_workers_per_device(xRaw, nameRaw, &out.Workers, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_workers_per_device(xRaw, nameRaw, &out.Workers, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1054,7 +1095,7 @@ func (x *Catalog) InstanceWorkers(name string) (workers int64, ok bool, err erro
 		Workers int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_workers(xRaw, nameRaw, &out.Workers, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_workers(xRaw, nameRaw, &out.Workers, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1074,7 +1115,7 @@ func (x *Catalog) InstanceUSDPerHour(name string) (usdPerHour float64, ok bool, 
 		USDPerHour float64
 		failure    uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_usd_per_hour(xRaw, nameRaw, &out.USDPerHour, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_usd_per_hour(xRaw, nameRaw, &out.USDPerHour, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1094,7 +1135,7 @@ func (x *Catalog) InstanceSpotUSDPerHour(name string) (usdPerHour float64, ok bo
 		USDPerHour float64
 		failure    uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_spot_usd_per_hour(xRaw, nameRaw, &out.USDPerHour, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_spot_usd_per_hour(xRaw, nameRaw, &out.USDPerHour, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1114,7 +1155,7 @@ func (x *Catalog) InstanceJSON(name string) (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_instance_to_json(xRaw, nameRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_catalog_instance_to_json(xRaw, nameRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1131,7 +1172,7 @@ func (x *Catalog) WarningCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
-	out := raw.Accelplan_catalog_warning_count(xRaw)
+	out := accelplan_catalog_warning_count(xRaw)
 	return out
 }
 
@@ -1140,7 +1181,7 @@ func (x *Catalog) Warning(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.shareIf(x != nil, x.handle())
-	out := raw.Accelplan_catalog_warning(xRaw, index)
+	out := accelplan_catalog_warning(xRaw, index)
 	return lent(out), out != nil
 }
 
@@ -1156,7 +1197,7 @@ func (x *Catalog) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_catalog_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1199,11 +1240,11 @@ func NewCatalogBuilder() (builder *CatalogBuilder, err error) {
 		Builder uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_builder_create(&out.Builder, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_create(&out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &CatalogBuilder{newHandle(out.Builder, raw.Accelplan_catalog_builder_free)}, nil
+	return &CatalogBuilder{newHandle(out.Builder, accelplan_catalog_builder_free)}, nil
 }
 
 // CatalogBuilderFromCatalog: Starts from a catalog's entries.
@@ -1220,11 +1261,11 @@ func CatalogBuilderFromCatalog(catalog *Catalog) (builder *CatalogBuilder, err e
 		Builder uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_builder_from_catalog(catalogRaw, &out.Builder, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_from_catalog(catalogRaw, &out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &CatalogBuilder{newHandle(out.Builder, raw.Accelplan_catalog_builder_free)}, nil
+	return &CatalogBuilder{newHandle(out.Builder, accelplan_catalog_builder_free)}, nil
 }
 
 // AddBuffer: Lays a YAML or JSON catalog over what is there.
@@ -1239,7 +1280,7 @@ func (x *CatalogBuilder) AddBuffer(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_buffer(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_buffer(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1255,7 +1296,7 @@ func (x *CatalogBuilder) AddPath(path string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_path(xRaw, pathRaw, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_path(xRaw, pathRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1272,7 +1313,7 @@ func (x *CatalogBuilder) AddAccelerator(id string, memoryGB float64) (err error)
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_accelerator(xRaw, idRaw, memoryGB, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_accelerator(xRaw, idRaw, memoryGB, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1292,7 +1333,7 @@ func (x *CatalogBuilder) AddInstance(id string, provider string, accelerator str
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_instance(xRaw, idRaw, providerRaw, acceleratorRaw, devices, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_instance(xRaw, idRaw, providerRaw, acceleratorRaw, devices, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1308,7 +1349,7 @@ func (x *CatalogBuilder) AddPrice(instance string, usdPerHour float64) (err erro
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_price(xRaw, instanceRaw, usdPerHour, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_price(xRaw, instanceRaw, usdPerHour, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1324,7 +1365,7 @@ func (x *CatalogBuilder) AddSpotPrice(instance string, usdPerHour float64) (err 
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_spot_price(xRaw, instanceRaw, usdPerHour, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_spot_price(xRaw, instanceRaw, usdPerHour, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1344,7 +1385,7 @@ func (x *CatalogBuilder) AddPlatform(platform string, accelerators []string, nam
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_catalog_builder_add_platform(xRaw, platformRaw, acceleratorsRaw, namesRaw, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_add_platform(xRaw, platformRaw, acceleratorsRaw, namesRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1362,11 +1403,11 @@ func (x *CatalogBuilder) Build() (catalog *Catalog, err error) {
 		Catalog uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_catalog_builder_build(xRaw, &out.Catalog, &out.failure); status != 0 {
+	if status := accelplan_catalog_builder_build(xRaw, &out.Catalog, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Catalog{newHandle(out.Catalog, raw.Accelplan_catalog_free)}, nil
+	return &Catalog{newHandle(out.Catalog, accelplan_catalog_free)}, nil
 }
 
 // Check: The jobs that a source starts, and their plans. A command is one job. Making one runs nothing. Immutable.
@@ -1396,6 +1437,12 @@ func (x Check) String() string {
 // GoString is String, for the verb %#v.
 func (x Check) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Check.JSON] does.
+func (x Check) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewCheck: Reads a command and plans it. Fails with reason "unknown_command" unless it starts an engine, and with
 // "bad_argument" for a flag's value that the engine would refuse.
 //
@@ -1416,11 +1463,11 @@ func NewCheck(command []string, model *Model, topology *Topology, options Option
 		Check   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_create(commandRaw, modelRaw, topologyRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
+	if status := accelplan_check_create(commandRaw, modelRaw, topologyRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Check{newHandle(out.Check, raw.Accelplan_check_free)}, nil
+	return &Check{newHandle(out.Check, accelplan_check_free)}, nil
 }
 
 // CheckFromCommand: As [NewCheck], but only reads, so that you can learn which model to load. It has no plans.
@@ -1436,11 +1483,11 @@ func CheckFromCommand(command []string, options Options) (check *Check, err erro
 		Check   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_from_command(commandRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
+	if status := accelplan_check_from_command(commandRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Check{newHandle(out.Check, raw.Accelplan_check_free)}, nil
+	return &Check{newHandle(out.Check, accelplan_check_free)}, nil
 }
 
 // CheckFromBuffer: Reads the jobs in a script, a manifest, a compose file, a start-up log or the like, and plans
@@ -1462,11 +1509,11 @@ func CheckFromBuffer(catalog *Catalog, data []byte, label string, options Option
 		Check   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_from_buffer(catalogRaw, detached(data), labelRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
+	if status := accelplan_check_from_buffer(catalogRaw, detached(data), labelRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Check{newHandle(out.Check, raw.Accelplan_check_free)}, nil
+	return &Check{newHandle(out.Check, accelplan_check_free)}, nil
 }
 
 // CheckFromPath: As [CheckFromBuffer], from a file or from the files in a folder. It also reads the --config and
@@ -1486,11 +1533,11 @@ func CheckFromPath(catalog *Catalog, path string, options Options) (check *Check
 		Check   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_from_path(catalogRaw, pathRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
+	if status := accelplan_check_from_path(catalogRaw, pathRaw, optionsRaw, &out.Check, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Check{newHandle(out.Check, raw.Accelplan_check_free)}, nil
+	return &Check{newHandle(out.Check, accelplan_check_free)}, nil
 }
 
 // Fits: Whether every job that was planned fits. False for a check that only read.
@@ -1498,7 +1545,7 @@ func (x *Check) Fits() bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_check_fits(xRaw)
+	out := accelplan_check_fits(xRaw)
 	return out > 0
 }
 
@@ -1507,7 +1554,7 @@ func (x *Check) JobCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_check_job_count(xRaw)
+	out := accelplan_check_job_count(xRaw)
 	return out
 }
 
@@ -1523,7 +1570,7 @@ func (x *Check) Model(index int64) (model string, ok bool, err error) {
 		Model   *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_model(xRaw, index, &out.Model, &out.failure); status != 0 {
+	if status := accelplan_check_model(xRaw, index, &out.Model, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1543,7 +1590,7 @@ func (x *Check) Projector(index int64) (projector string, ok bool, err error) {
 		Projector *byte
 		failure   uintptr
 	}
-	if status := raw.Accelplan_check_projector(xRaw, index, &out.Projector, &out.failure); status != 0 {
+	if status := accelplan_check_projector(xRaw, index, &out.Projector, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1563,11 +1610,11 @@ func (x *Check) Plan(index int64) (plan *Plan, err error) {
 		Plan    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
+	if status := accelplan_check_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Plan{newHandle(out.Plan, raw.Accelplan_plan_free)}, nil
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
 // JSON: Each job with its settings, its unread flags and its plan; and for one that does not fit, a command that
@@ -1583,7 +1630,7 @@ func (x *Check) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_check_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1609,7 +1656,7 @@ func (x *Check) CalibrationJSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_calibration_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_check_calibration_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1653,11 +1700,11 @@ func NewCheckBuilder() (builder *CheckBuilder, err error) {
 		Builder uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_builder_create(&out.Builder, &out.failure); status != 0 {
+	if status := accelplan_check_builder_create(&out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &CheckBuilder{newHandle(out.Builder, raw.Accelplan_check_builder_free)}, nil
+	return &CheckBuilder{newHandle(out.Builder, accelplan_check_builder_free)}, nil
 }
 
 // AddCheck: Adds the jobs of a check after those that it has.
@@ -1670,7 +1717,7 @@ func (x *CheckBuilder) AddCheck(check *Check) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_check_builder_add_check(xRaw, checkRaw, &out.failure); status != 0 {
+	if status := accelplan_check_builder_add_check(xRaw, checkRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1694,7 +1741,7 @@ func (x *CheckBuilder) PlanJob(index int64, model *Model, topology *Topology, op
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_check_builder_plan_job(xRaw, index, modelRaw, topologyRaw, optionsRaw, &out.failure); status != 0 {
+	if status := accelplan_check_builder_plan_job(xRaw, index, modelRaw, topologyRaw, optionsRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1712,11 +1759,11 @@ func (x *CheckBuilder) Build() (check *Check, err error) {
 		Check   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_check_builder_build(xRaw, &out.Check, &out.failure); status != 0 {
+	if status := accelplan_check_builder_build(xRaw, &out.Check, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Check{newHandle(out.Check, raw.Accelplan_check_free)}, nil
+	return &Check{newHandle(out.Check, accelplan_check_free)}, nil
 }
 
 // Cluster: The claims on a topology. It locks itself.
@@ -1744,6 +1791,12 @@ func (x Cluster) String() string {
 // GoString is String, for the verb %#v.
 func (x Cluster) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Cluster.JSON] does.
+func (x Cluster) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewCluster: Creates a cluster with no claims.
 func NewCluster(topology *Topology) (cluster *Cluster, err error) {
 	var c call
@@ -1756,11 +1809,11 @@ func NewCluster(topology *Topology) (cluster *Cluster, err error) {
 		Cluster uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_create(topologyRaw, &out.Cluster, &out.failure); status != 0 {
+	if status := accelplan_cluster_create(topologyRaw, &out.Cluster, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Cluster{newHandle(out.Cluster, raw.Accelplan_cluster_free)}, nil
+	return &Cluster{newHandle(out.Cluster, accelplan_cluster_free)}, nil
 }
 
 // ClusterFromBuffer: Restores what [Cluster.JSON] gave, onto a topology that may have changed since. A device is
@@ -1780,11 +1833,11 @@ func ClusterFromBuffer(topology *Topology, data []byte, label string) (cluster *
 		Cluster uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_from_buffer(topologyRaw, detached(data), labelRaw, &out.Cluster, &out.failure); status != 0 {
+	if status := accelplan_cluster_from_buffer(topologyRaw, detached(data), labelRaw, &out.Cluster, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Cluster{newHandle(out.Cluster, raw.Accelplan_cluster_free)}, nil
+	return &Cluster{newHandle(out.Cluster, accelplan_cluster_free)}, nil
 }
 
 // ClusterFromPath: As [ClusterFromBuffer], from a file.
@@ -1800,11 +1853,11 @@ func ClusterFromPath(topology *Topology, path string) (cluster *Cluster, err err
 		Cluster uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_from_path(topologyRaw, pathRaw, &out.Cluster, &out.failure); status != 0 {
+	if status := accelplan_cluster_from_path(topologyRaw, pathRaw, &out.Cluster, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Cluster{newHandle(out.Cluster, raw.Accelplan_cluster_free)}, nil
+	return &Cluster{newHandle(out.Cluster, accelplan_cluster_free)}, nil
 }
 
 // Clone: An independent copy, for a what-if.
@@ -1819,11 +1872,11 @@ func (x *Cluster) Clone() (result *Cluster, err error) {
 		Cluster uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_clone(xRaw, &out.Cluster, &out.failure); status != 0 {
+	if status := accelplan_cluster_clone(xRaw, &out.Cluster, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Cluster{newHandle(out.Cluster, raw.Accelplan_cluster_free)}, nil
+	return &Cluster{newHandle(out.Cluster, accelplan_cluster_free)}, nil
 }
 
 // JSON: The saved form.
@@ -1838,7 +1891,7 @@ func (x *Cluster) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_cluster_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1860,7 +1913,7 @@ func (x *Cluster) Save(path string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_cluster_save(xRaw, pathRaw, &out.failure); status != 0 {
+	if status := accelplan_cluster_save(xRaw, pathRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -1882,7 +1935,7 @@ func (x *Cluster) Place(count int64, options ClaimOptions) (result Placement, er
 	}
 	idsBuffer := newBuffer(count)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_cluster_place(xRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), flag(options.Shared), detached(options.RequiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
+		if status := accelplan_cluster_place(xRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), flag(options.Shared), detached(options.RequiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -1909,7 +1962,7 @@ func (x *Cluster) Claim(name string, count int64, options ClaimOptions) (claimed
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim(xRaw, nameRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), flag(options.Shared), detached(options.RequiredIDs), &out.Claimed, &out.failure); status != 0 {
+	if status := accelplan_cluster_claim(xRaw, nameRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), flag(options.Shared), detached(options.RequiredIDs), &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1931,7 +1984,7 @@ func (x *Cluster) ClaimDevices(name string, ids []int64, sharedBytes int64) (cla
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim_devices(xRaw, nameRaw, detached(ids), sharedBytes, &out.Claimed, &out.failure); status != 0 {
+	if status := accelplan_cluster_claim_devices(xRaw, nameRaw, detached(ids), sharedBytes, &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -1950,7 +2003,7 @@ func (x *Cluster) ClaimedDevices(name string) (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_cluster_claimed_devices(xRaw, nameRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_cluster_claimed_devices(xRaw, nameRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -1970,7 +2023,7 @@ func (x *Cluster) ClaimedSlices(name string) (slices []int64, err error) {
 	var out struct{ failure uintptr }
 	slicesBuffer := newBuffer(0)
 	for again := true; again; again = slicesBuffer.grew() {
-		if status := raw.Accelplan_cluster_claimed_slices(xRaw, nameRaw, slicesBuffer, &out.failure); status != 0 {
+		if status := accelplan_cluster_claimed_slices(xRaw, nameRaw, slicesBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -1991,7 +2044,7 @@ func (x *Cluster) Release(name string) (released bool, err error) {
 		Released int32
 		failure  uintptr
 	}
-	if status := raw.Accelplan_cluster_release(xRaw, nameRaw, &out.Released, &out.failure); status != 0 {
+	if status := accelplan_cluster_release(xRaw, nameRaw, &out.Released, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2007,7 +2060,7 @@ func (x *Cluster) SetHealthy(device int64, healthy bool) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_cluster_set_healthy(xRaw, device, flag(healthy), &out.failure); status != 0 {
+	if status := accelplan_cluster_set_healthy(xRaw, device, flag(healthy), &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -2024,7 +2077,7 @@ func (x *Cluster) AvailableDevices() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_cluster_available_devices(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_cluster_available_devices(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2044,7 +2097,7 @@ func (x *Cluster) AvailableBytes(device int64) (bytes int64, ok bool, err error)
 		Bytes   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_available_bytes(xRaw, device, &out.Bytes, &out.failure); status != 0 {
+	if status := accelplan_cluster_available_bytes(xRaw, device, &out.Bytes, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2069,7 +2122,7 @@ func (x *Cluster) ClaimPlan(name string, plan *Plan) (claimed bool, err error) {
 		Claimed int32
 		failure uintptr
 	}
-	if status := raw.Accelplan_cluster_claim_plan(xRaw, nameRaw, planRaw, &out.Claimed, &out.failure); status != 0 {
+	if status := accelplan_cluster_claim_plan(xRaw, nameRaw, planRaw, &out.Claimed, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2101,6 +2154,12 @@ func (x Launch) String() string {
 // GoString is String, for the verb %#v.
 func (x Launch) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Launch.JSON] does.
+func (x Launch) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // LaunchFromBuffer: As [Plan.Launch], from what [Plan.JSON] gave.
 //
 // label (optional): What messages call the input.
@@ -2118,11 +2177,11 @@ func LaunchFromBuffer(data []byte, label string, target string, arguments []stri
 		Launch  uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_launch_from_buffer(detached(data), labelRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+	if status := accelplan_launch_from_buffer(detached(data), labelRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+	return &Launch{newHandle(out.Launch, accelplan_launch_free)}, nil
 }
 
 // LaunchFromPath: As [LaunchFromBuffer], from a file.
@@ -2140,11 +2199,11 @@ func LaunchFromPath(path string, target string, arguments []string, options Laun
 		Launch  uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_launch_from_path(pathRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+	if status := accelplan_launch_from_path(pathRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+	return &Launch{newHandle(out.Launch, accelplan_launch_free)}, nil
 }
 
 // Text: The script or the manifests.
@@ -2152,7 +2211,7 @@ func (x *Launch) Text() string {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_launch_text(xRaw)
+	out := accelplan_launch_text(xRaw)
 	return lent(out)
 }
 
@@ -2168,7 +2227,7 @@ func (x *Launch) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_launch_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_launch_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2207,6 +2266,12 @@ func (x Mesh) String() string {
 // GoString is String, for the verb %#v.
 func (x Mesh) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Mesh.JSON] does.
+func (x Mesh) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewMesh: Creates a mesh. With no sizes it is empty. Fails with reason "bad_shape", "bad_id", "duplicate" or
 // "too_large".
 //
@@ -2227,11 +2292,11 @@ func NewMesh(name string, sizes []int64, ids []int64, axisNames []string) (mesh 
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_create(nameRaw, detached(sizes), detached(ids), axisNamesRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_create(nameRaw, detached(sizes), detached(ids), axisNamesRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // MeshFromText: Reads "dp=2,tp=4", or sizes alone: "2x4". The ids count up from 0.
@@ -2250,11 +2315,11 @@ func MeshFromText(text string, order string) (mesh *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_from_text(textRaw, orderRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_from_text(textRaw, orderRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // MeshFromMegatron: The grid of Megatron's RankGenerator, with the axes tp, cp, ep, dp and pp. Not both cp and ep
@@ -2274,11 +2339,11 @@ func MeshFromMegatron(tp int64, cp int64, ep int64, dp int64, pp int64, order st
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_from_megatron(tp, cp, ep, dp, pp, orderRaw, rankOffset, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_from_megatron(tp, cp, ep, dp, pp, orderRaw, rankOffset, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // MeshFromVLLM: vLLM's grid, with the axes dp, pp, pcp and tp. Its expert groups are those of "dp-pcp-tp".
@@ -2287,11 +2352,11 @@ func MeshFromVLLM(tp int64, pcp int64, pp int64, dp int64) (mesh *Mesh, err erro
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_from_vllm(tp, pcp, pp, dp, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_from_vllm(tp, pcp, pp, dp, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // MeshFromBuffer: Reads what [Mesh.JSON] gave.
@@ -2308,11 +2373,11 @@ func MeshFromBuffer(data []byte, label string) (mesh *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_from_buffer(detached(data), labelRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_from_buffer(detached(data), labelRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // MeshFromPath: As [MeshFromBuffer], from a file.
@@ -2327,11 +2392,11 @@ func MeshFromPath(path string) (mesh *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_from_path(pathRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_from_path(pathRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // Name: The mesh's name, which may be empty.
@@ -2339,7 +2404,7 @@ func (x *Mesh) Name() string {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_mesh_name(xRaw)
+	out := accelplan_mesh_name(xRaw)
 	return lent(out)
 }
 
@@ -2348,7 +2413,7 @@ func (x *Mesh) Size() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_mesh_size(xRaw)
+	out := accelplan_mesh_size(xRaw)
 	return out
 }
 
@@ -2357,7 +2422,7 @@ func (x *Mesh) AxisCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_mesh_axis_count(xRaw)
+	out := accelplan_mesh_axis_count(xRaw)
 	return out
 }
 
@@ -2366,7 +2431,7 @@ func (x *Mesh) AxisName(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_mesh_axis_name(xRaw, index)
+	out := accelplan_mesh_axis_name(xRaw, index)
 	return lent(out), out != nil
 }
 
@@ -2381,7 +2446,7 @@ func (x *Mesh) Shape() (sizes []int64, err error) {
 	var out struct{ failure uintptr }
 	sizesBuffer := newBuffer(0)
 	for again := true; again; again = sizesBuffer.grew() {
-		if status := raw.Accelplan_mesh_shape(xRaw, sizesBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_shape(xRaw, sizesBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2400,7 +2465,7 @@ func (x *Mesh) IDs() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_mesh_ids(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_ids(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2413,7 +2478,7 @@ func (x *Mesh) Contains(id int64) bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_mesh_contains(xRaw, id)
+	out := accelplan_mesh_contains(xRaw, id)
 	return out > 0
 }
 
@@ -2428,7 +2493,7 @@ func (x *Mesh) Coordinates(id int64) (coordinates []int64, err error) {
 	var out struct{ failure uintptr }
 	coordinatesBuffer := newBuffer(0)
 	for again := true; again; again = coordinatesBuffer.grew() {
-		if status := raw.Accelplan_mesh_coordinates(xRaw, id, coordinatesBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_coordinates(xRaw, id, coordinatesBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2448,7 +2513,7 @@ func (x *Mesh) IDAt(coordinates []int64) (id int64, err error) {
 		ID      int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_id_at(xRaw, detached(coordinates), &out.ID, &out.failure); status != 0 {
+	if status := accelplan_mesh_id_at(xRaw, detached(coordinates), &out.ID, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2468,7 +2533,7 @@ func (x *Mesh) GroupSize(axes string) (size int64, err error) {
 		Size    int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_group_size(xRaw, axesRaw, &out.Size, &out.failure); status != 0 {
+	if status := accelplan_mesh_group_size(xRaw, axesRaw, &out.Size, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2487,7 +2552,7 @@ func (x *Mesh) Group(axes string, id int64) (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_mesh_group(xRaw, axesRaw, id, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_group(xRaw, axesRaw, id, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2508,7 +2573,7 @@ func (x *Mesh) IndexInGroup(axes string, id int64) (index int64, err error) {
 		Index   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_index_in_group(xRaw, axesRaw, id, &out.Index, &out.failure); status != 0 {
+	if status := accelplan_mesh_index_in_group(xRaw, axesRaw, id, &out.Index, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2527,7 +2592,7 @@ func (x *Mesh) Groups(axes string) (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_mesh_groups(xRaw, axesRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_groups(xRaw, axesRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2549,11 +2614,11 @@ func (x *Mesh) Submesh(axes string, id int64) (result *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_submesh(xRaw, axesRaw, id, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_submesh(xRaw, axesRaw, id, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // Flatten: The mesh with these axes merged into one, in the place of the first. They must keep the mesh's order.
@@ -2572,11 +2637,11 @@ func (x *Mesh) Flatten(axes string, axisName string) (result *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_flatten(xRaw, axesRaw, axisNameRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_flatten(xRaw, axesRaw, axisNameRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // Bind: The mesh with its records taken from a topology, whose device ids it uses.
@@ -2592,11 +2657,11 @@ func (x *Mesh) Bind(topology *Topology) (result *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_bind(xRaw, topologyRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_bind(xRaw, topologyRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // DeviceType: The type of the first device that has a record; not ok when unknown.
@@ -2604,7 +2669,7 @@ func (x *Mesh) DeviceType() (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_mesh_device_type(xRaw)
+	out := accelplan_mesh_device_type(xRaw)
 	return lent(out), out != nil
 }
 
@@ -2623,7 +2688,7 @@ func (x *Mesh) Device(id int64) (result MeshDeviceInfo, err error) {
 		TypeName  *byte
 		failure   uintptr
 	}
-	if status := raw.Accelplan_mesh_device(xRaw, id, &out.LocalID, &out.MachineID, &out.Type, &out.TypeName, &out.failure); status != 0 {
+	if status := accelplan_mesh_device(xRaw, id, &out.LocalID, &out.MachineID, &out.Type, &out.TypeName, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2650,7 +2715,7 @@ func (x *Mesh) DeviceCapability(id int64) (result MeshDeviceCapabilityInfo, err 
 		ClockGHz             float64
 		failure              uintptr
 	}
-	if status := raw.Accelplan_mesh_device_capability(xRaw, id, &out.SinglePrecisionFlops, &out.DoublePrecisionFlops, &out.MemoryBytes, &out.ClockGHz, &out.failure); status != 0 {
+	if status := accelplan_mesh_device_capability(xRaw, id, &out.SinglePrecisionFlops, &out.DoublePrecisionFlops, &out.MemoryBytes, &out.ClockGHz, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2678,7 +2743,7 @@ func (x *Mesh) Link(sourceID int64, targetID int64) (result MeshLinkInfo, err er
 		Latency   int64
 		failure   uintptr
 	}
-	if status := raw.Accelplan_mesh_link(xRaw, sourceID, targetID, &out.Type, &out.TypeName, &out.BytesPerS, &out.Latency, &out.failure); status != 0 {
+	if status := accelplan_mesh_link(xRaw, sourceID, targetID, &out.Type, &out.TypeName, &out.BytesPerS, &out.Latency, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2701,7 +2766,7 @@ func (x *Mesh) LinkTargets(sourceID int64) (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_mesh_link_targets(xRaw, sourceID, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_link_targets(xRaw, sourceID, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2720,7 +2785,7 @@ func (x *Mesh) Machines() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_mesh_machines(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_machines(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2739,7 +2804,7 @@ func (x *Mesh) MachineDevices(machineID int64) (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_mesh_machine_devices(xRaw, machineID, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_mesh_machine_devices(xRaw, machineID, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -2753,7 +2818,7 @@ func (x *Mesh) Equal(other *Mesh) bool {
 	defer c.finish()
 	xRaw := c.share(x.handle())
 	otherRaw := c.share(other.handle())
-	out := raw.Accelplan_mesh_equal(xRaw, otherRaw)
+	out := accelplan_mesh_equal(xRaw, otherRaw)
 	return out > 0
 }
 
@@ -2769,7 +2834,7 @@ func (x *Mesh) Text() (text string, err error) {
 		Text    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_to_text(xRaw, &out.Text, &out.failure); status != 0 {
+	if status := accelplan_mesh_to_text(xRaw, &out.Text, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2788,7 +2853,7 @@ func (x *Mesh) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_mesh_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2813,7 +2878,7 @@ func (x *Mesh) GroupsJSON(axes []string) (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_groups_to_json(xRaw, axesRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_mesh_groups_to_json(xRaw, axesRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2862,11 +2927,11 @@ func NewMeshBuilder(mesh *Mesh) (builder *MeshBuilder, err error) {
 		Builder uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_builder_create(meshRaw, &out.Builder, &out.failure); status != 0 {
+	if status := accelplan_mesh_builder_create(meshRaw, &out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &MeshBuilder{newHandle(out.Builder, raw.Accelplan_mesh_builder_free)}, nil
+	return &MeshBuilder{newHandle(out.Builder, accelplan_mesh_builder_free)}, nil
 }
 
 // SetName: Replaces the name.
@@ -2879,7 +2944,7 @@ func (x *MeshBuilder) SetName(name string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_mesh_builder_set_name(xRaw, nameRaw, &out.failure); status != 0 {
+	if status := accelplan_mesh_builder_set_name(xRaw, nameRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -2905,7 +2970,7 @@ func (x *MeshBuilder) AddDevice(id int64, localID int64, machineID int64, kind s
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_mesh_builder_add_device(xRaw, id, localID, machineID, kindRaw, singlePrecisionFlops, doublePrecisionFlops, memoryBytes, clockGHz, &out.failure); status != 0 {
+	if status := accelplan_mesh_builder_add_device(xRaw, id, localID, machineID, kindRaw, singlePrecisionFlops, doublePrecisionFlops, memoryBytes, clockGHz, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -2928,7 +2993,7 @@ func (x *MeshBuilder) AddLink(sourceID int64, targetID int64, kind string, bytes
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_mesh_builder_add_link(xRaw, sourceID, targetID, kindRaw, bytesPerS, latency, &out.failure); status != 0 {
+	if status := accelplan_mesh_builder_add_link(xRaw, sourceID, targetID, kindRaw, bytesPerS, latency, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -2946,11 +3011,11 @@ func (x *MeshBuilder) Build() (mesh *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_mesh_builder_build(xRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_mesh_builder_build(xRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // Model: A model. It never changes, so threads may share it.
@@ -2980,6 +3045,12 @@ func (x Model) String() string {
 // GoString is String, for the verb %#v.
 func (x Model) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Model.JSON] does.
+func (x Model) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // ModelFromName: Loads a preset, such as "llama-3.1-70b", by its name or its Hub id; or a bare size, such as "7.5B",
 // which has weights and no layers. Reads no file.
 //
@@ -2995,11 +3066,11 @@ func ModelFromName(name string) (model *Model, err error) {
 		Model   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_from_name(nameRaw, &out.Model, &out.failure); status != 0 {
+	if status := accelplan_model_from_name(nameRaw, &out.Model, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Model{newHandle(out.Model, raw.Accelplan_model_free)}, nil
+	return &Model{newHandle(out.Model, accelplan_model_free)}, nil
 }
 
 // ModelFromBuffer: Reads the bytes of a config.json, or the start of a GGUF file.
@@ -3018,11 +3089,11 @@ func ModelFromBuffer(data []byte, label string) (model *Model, err error) {
 		Model   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_from_buffer(detached(data), labelRaw, &out.Model, &out.failure); status != 0 {
+	if status := accelplan_model_from_buffer(detached(data), labelRaw, &out.Model, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Model{newHandle(out.Model, raw.Accelplan_model_free)}, nil
+	return &Model{newHandle(out.Model, accelplan_model_free)}, nil
 }
 
 // ModelFromPath: Reads a config.json (with the hf_quant_config.json beside it), a safetensors or GGUF file, or a
@@ -3041,11 +3112,11 @@ func ModelFromPath(path string) (model *Model, err error) {
 		Model   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_from_path(pathRaw, &out.Model, &out.failure); status != 0 {
+	if status := accelplan_model_from_path(pathRaw, &out.Model, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Model{newHandle(out.Model, raw.Accelplan_model_free)}, nil
+	return &Model{newHandle(out.Model, accelplan_model_free)}, nil
 }
 
 // ModelFromSpec: Loads a model as people name one: a path, a preset, a bare size, `org/name[@revision][:Q4_K_M]` in
@@ -3069,11 +3140,11 @@ func ModelFromSpec(spec string, cachePath string) (model *Model, err error) {
 		Model   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_from_spec(specRaw, cachePathRaw, &out.Model, &out.failure); status != 0 {
+	if status := accelplan_model_from_spec(specRaw, cachePathRaw, &out.Model, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Model{newHandle(out.Model, raw.Accelplan_model_free)}, nil
+	return &Model{newHandle(out.Model, accelplan_model_free)}, nil
 }
 
 // Name: The preset's name, or that of the file or folder. It lives as long as the model.
@@ -3081,7 +3152,7 @@ func (x *Model) Name() string {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_name(xRaw)
+	out := accelplan_model_name(xRaw)
 	return lent(out)
 }
 
@@ -3090,7 +3161,7 @@ func (x *Model) IsGGUF() bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_is_gguf(xRaw)
+	out := accelplan_model_is_gguf(xRaw)
 	return out > 0
 }
 
@@ -3099,7 +3170,7 @@ func (x *Model) Parameters() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_parameters(xRaw)
+	out := accelplan_model_parameters(xRaw)
 	return out
 }
 
@@ -3108,7 +3179,7 @@ func (x *Model) ActiveParameters() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_active_parameters(xRaw)
+	out := accelplan_model_active_parameters(xRaw)
 	return out
 }
 
@@ -3117,7 +3188,7 @@ func (x *Model) WeightBytes() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_weight_bytes(xRaw)
+	out := accelplan_model_weight_bytes(xRaw)
 	return out
 }
 
@@ -3126,7 +3197,7 @@ func (x *Model) KVBytesPerToken() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_kv_bytes_per_token(xRaw)
+	out := accelplan_model_kv_bytes_per_token(xRaw)
 	return out, out != -1
 }
 
@@ -3135,7 +3206,7 @@ func (x *Model) MaxContext() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_model_max_context(xRaw)
+	out := accelplan_model_max_context(xRaw)
 	return out, out != -1
 }
 
@@ -3151,7 +3222,7 @@ func (x *Model) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_model_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3194,11 +3265,11 @@ func NewModelBuilder() (builder *ModelBuilder, err error) {
 		Builder uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_builder_create(&out.Builder, &out.failure); status != 0 {
+	if status := accelplan_model_builder_create(&out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &ModelBuilder{newHandle(out.Builder, raw.Accelplan_model_builder_free)}, nil
+	return &ModelBuilder{newHandle(out.Builder, accelplan_model_builder_free)}, nil
 }
 
 // AddName: Takes the model that [ModelFromName] would load.
@@ -3211,7 +3282,7 @@ func (x *ModelBuilder) AddName(name string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_name(xRaw, nameRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_name(xRaw, nameRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3228,7 +3299,7 @@ func (x *ModelBuilder) AddPath(path string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_path(xRaw, pathRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_path(xRaw, pathRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3247,7 +3318,7 @@ func (x *ModelBuilder) AddSpec(spec string, cachePath string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_spec(xRaw, specRaw, cachePathRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_spec(xRaw, specRaw, cachePathRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3267,7 +3338,7 @@ func (x *ModelBuilder) AddSafetensors(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_safetensors(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_safetensors(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3288,7 +3359,7 @@ func (x *ModelBuilder) AddGGUF(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_gguf(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_gguf(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3309,7 +3380,7 @@ func (x *ModelBuilder) AddSource(source string, revision string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_source(xRaw, sourceRaw, revisionRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_source(xRaw, sourceRaw, revisionRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3327,7 +3398,7 @@ func (x *ModelBuilder) AddConfig(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_config(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_config(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3345,7 +3416,7 @@ func (x *ModelBuilder) AddQuantConfig(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_quant_config(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_quant_config(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3363,7 +3434,7 @@ func (x *ModelBuilder) AddArchitecture(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_architecture(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_architecture(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3379,7 +3450,7 @@ func (x *ModelBuilder) AddArchitecturePath(path string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_model_builder_add_architecture_path(xRaw, pathRaw, &out.failure); status != 0 {
+	if status := accelplan_model_builder_add_architecture_path(xRaw, pathRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -3397,11 +3468,11 @@ func (x *ModelBuilder) Build() (model *Model, err error) {
 		Model   uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_model_builder_build(xRaw, &out.Model, &out.failure); status != 0 {
+	if status := accelplan_model_builder_build(xRaw, &out.Model, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Model{newHandle(out.Model, raw.Accelplan_model_free)}, nil
+	return &Model{newHandle(out.Model, accelplan_model_free)}, nil
 }
 
 // Plan: The answer for one model, some hardware and a set of options. Immutable.
@@ -3435,6 +3506,12 @@ func (x Plan) String() string {
 // GoString is String, for the verb %#v.
 func (x Plan) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Plan.JSON] does.
+func (x Plan) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // Launch: Makes a plan's launch. Fails with reason "does_not_fit" unless the plan fits or the option "force" is set,
 // and with "planned_argument" for an engine's argument that would change memory.
 //
@@ -3455,11 +3532,11 @@ func (x *Plan) Launch(target string, arguments []string, options LaunchOptions) 
 		Launch  uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_launch_create(xRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
+	if status := accelplan_launch_create(xRaw, targetRaw, argumentsRaw, optionsRaw, &out.Launch, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Launch{newHandle(out.Launch, raw.Accelplan_launch_free)}, nil
+	return &Launch{newHandle(out.Launch, accelplan_launch_free)}, nil
 }
 
 // NewPlan: Plans serving a model on a topology, or training it when the option "train" is set.
@@ -3480,11 +3557,11 @@ func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err
 		Plan    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_plan_create(modelRaw, topologyRaw, optionsRaw, &out.Plan, &out.failure); status != 0 {
+	if status := accelplan_plan_create(modelRaw, topologyRaw, optionsRaw, &out.Plan, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Plan{newHandle(out.Plan, raw.Accelplan_plan_free)}, nil
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
 // PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see [Cluster.ClaimPlan].
@@ -3503,11 +3580,11 @@ func PlanFromCluster(model *Model, cluster *Cluster, options Options) (plan *Pla
 		Plan    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_plan_from_cluster(modelRaw, clusterRaw, optionsRaw, &out.Plan, &out.failure); status != 0 {
+	if status := accelplan_plan_from_cluster(modelRaw, clusterRaw, optionsRaw, &out.Plan, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Plan{newHandle(out.Plan, raw.Accelplan_plan_free)}, nil
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
 // Fits: Whether the model fits. When it does not, the other getters describe the nearest legal mesh.
@@ -3515,7 +3592,7 @@ func (x *Plan) Fits() bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_fits(xRaw)
+	out := accelplan_plan_fits(xRaw)
 	return out > 0
 }
 
@@ -3524,7 +3601,7 @@ func (x *Plan) Tight() bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_tight(xRaw)
+	out := accelplan_plan_tight(xRaw)
 	return out > 0
 }
 
@@ -3534,7 +3611,7 @@ func (x *Plan) Reason() (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_reason(xRaw)
+	out := accelplan_plan_reason(xRaw)
 	return lent(out), out != nil
 }
 
@@ -3543,7 +3620,7 @@ func (x *Plan) ShortBytes() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_short_bytes(xRaw)
+	out := accelplan_plan_short_bytes(xRaw)
 	return out
 }
 
@@ -3552,7 +3629,7 @@ func (x *Plan) TP() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_tp(xRaw)
+	out := accelplan_plan_tp(xRaw)
 	return out
 }
 
@@ -3561,7 +3638,7 @@ func (x *Plan) PP() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_pp(xRaw)
+	out := accelplan_plan_pp(xRaw)
 	return out
 }
 
@@ -3570,7 +3647,7 @@ func (x *Plan) DP() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_dp(xRaw)
+	out := accelplan_plan_dp(xRaw)
 	return out
 }
 
@@ -3579,7 +3656,7 @@ func (x *Plan) CP() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_cp(xRaw)
+	out := accelplan_plan_cp(xRaw)
 	return out
 }
 
@@ -3589,7 +3666,7 @@ func (x *Plan) EP() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_ep(xRaw)
+	out := accelplan_plan_ep(xRaw)
 	return out
 }
 
@@ -3598,7 +3675,7 @@ func (x *Plan) ExpertParallel() bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_expert_parallel(xRaw)
+	out := accelplan_plan_expert_parallel(xRaw)
 	return out > 0
 }
 
@@ -3607,7 +3684,7 @@ func (x *Plan) Nodes() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_nodes(xRaw)
+	out := accelplan_plan_nodes(xRaw)
 	return out
 }
 
@@ -3616,7 +3693,7 @@ func (x *Plan) Context() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_context(xRaw)
+	out := accelplan_plan_context(xRaw)
 	return out
 }
 
@@ -3626,7 +3703,7 @@ func (x *Plan) MaxContext() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_max_context(xRaw)
+	out := accelplan_plan_max_context(xRaw)
 	return out
 }
 
@@ -3637,7 +3714,7 @@ func (x *Plan) MaxConcurrency() (result float64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_plan_max_concurrency(xRaw)
+	out := accelplan_plan_max_concurrency(xRaw)
 	return out, out != -1
 }
 
@@ -3653,7 +3730,7 @@ func (x *Plan) Devices() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_plan_devices(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_plan_devices(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -3675,7 +3752,7 @@ func (x *Plan) MemoryBytes(kind MemoryKind, stage int64) (bytes int64, err error
 		Bytes   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_plan_memory_bytes(xRaw, int32(kind), stage, &out.Bytes, &out.failure); status != 0 {
+	if status := accelplan_plan_memory_bytes(xRaw, int32(kind), stage, &out.Bytes, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3694,7 +3771,7 @@ func (x *Plan) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_plan_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_plan_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3732,6 +3809,12 @@ func (x Recommendation) String() string {
 // GoString is String, for the verb %#v.
 func (x Recommendation) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Recommendation.JSON] does.
+func (x Recommendation) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewRecommendation: Plans a model on each instance. The options "provider", "among" and "min-tokens-per-s" narrow
 // the candidates.
 //
@@ -3749,11 +3832,11 @@ func NewRecommendation(model *Model, catalog *Catalog, options Options) (recomme
 		Recommendation uintptr
 		failure        uintptr
 	}
-	if status := raw.Accelplan_recommendation_create(modelRaw, catalogRaw, optionsRaw, &out.Recommendation, &out.failure); status != 0 {
+	if status := accelplan_recommendation_create(modelRaw, catalogRaw, optionsRaw, &out.Recommendation, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Recommendation{newHandle(out.Recommendation, raw.Accelplan_recommendation_free)}, nil
+	return &Recommendation{newHandle(out.Recommendation, accelplan_recommendation_free)}, nil
 }
 
 // Count: The number of choices. The cheapest is first, and those with no price are last.
@@ -3761,7 +3844,7 @@ func (x *Recommendation) Count() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_recommendation_count(xRaw)
+	out := accelplan_recommendation_count(xRaw)
 	return out
 }
 
@@ -3777,7 +3860,7 @@ func (x *Recommendation) Instance(index int64) (instance string, err error) {
 		Instance *byte
 		failure  uintptr
 	}
-	if status := raw.Accelplan_recommendation_instance(xRaw, index, &out.Instance, &out.failure); status != 0 {
+	if status := accelplan_recommendation_instance(xRaw, index, &out.Instance, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3796,11 +3879,11 @@ func (x *Recommendation) Plan(index int64) (plan *Plan, err error) {
 		Plan    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_recommendation_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
+	if status := accelplan_recommendation_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Plan{newHandle(out.Plan, raw.Accelplan_plan_free)}, nil
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
 // JSON: Every choice with its prices and plan, and why each other candidate was passed over.
@@ -3815,7 +3898,7 @@ func (x *Recommendation) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_recommendation_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_recommendation_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3853,6 +3936,12 @@ func (x Selection) String() string {
 // GoString is String, for the verb %#v.
 func (x Selection) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Selection.JSON] does.
+func (x Selection) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewSelection: Selects from a topology: first by the visibility variables, then by a spec. Both apply to each
 // machine, but a spec with UUIDs applies to the topology as a whole.
 //
@@ -3870,11 +3959,11 @@ func NewSelection(topology *Topology, spec string, settings []string) (selection
 		Selection uintptr
 		failure   uintptr
 	}
-	if status := raw.Accelplan_selection_create(topologyRaw, specRaw, settingsRaw, &out.Selection, &out.failure); status != 0 {
+	if status := accelplan_selection_create(topologyRaw, specRaw, settingsRaw, &out.Selection, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
+	return &Selection{newHandle(out.Selection, accelplan_selection_free)}, nil
 }
 
 // SelectionFromPhysical: Selects devices of one machine by their ids in the topology, such as a placement's, to get
@@ -3892,11 +3981,11 @@ func SelectionFromPhysical(topology *Topology, ids []int64, settings []string) (
 		Selection uintptr
 		failure   uintptr
 	}
-	if status := raw.Accelplan_selection_from_physical(topologyRaw, detached(ids), settingsRaw, &out.Selection, &out.failure); status != 0 {
+	if status := accelplan_selection_from_physical(topologyRaw, detached(ids), settingsRaw, &out.Selection, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
+	return &Selection{newHandle(out.Selection, accelplan_selection_free)}, nil
 }
 
 // SelectionFromText: Reads text as Lightning does, knowing only how many devices there are. Such a selection has no
@@ -3918,11 +4007,11 @@ func SelectionFromText(spec string, cudaCount int64, mpsCount int64, torchelasti
 		Selection uintptr
 		failure   uintptr
 	}
-	if status := raw.Accelplan_selection_from_text(specRaw, cudaCount, mpsCount, flag(torchelastic), &out.Selection, &out.failure); status != 0 {
+	if status := accelplan_selection_from_text(specRaw, cudaCount, mpsCount, flag(torchelastic), &out.Selection, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
+	return &Selection{newHandle(out.Selection, accelplan_selection_free)}, nil
 }
 
 // SelectionFromCount: As [SelectionFromText], for an integer: the first count devices, none for 0, and all for -1.
@@ -3935,11 +4024,11 @@ func SelectionFromCount(count int64, cudaCount int64, mpsCount int64, torchelast
 		Selection uintptr
 		failure   uintptr
 	}
-	if status := raw.Accelplan_selection_from_count(count, cudaCount, mpsCount, flag(torchelastic), &out.Selection, &out.failure); status != 0 {
+	if status := accelplan_selection_from_count(count, cudaCount, mpsCount, flag(torchelastic), &out.Selection, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
+	return &Selection{newHandle(out.Selection, accelplan_selection_free)}, nil
 }
 
 // SelectionFromIDs: As [SelectionFromText], for a list of logical ids.
@@ -3952,11 +4041,11 @@ func SelectionFromIDs(ids []int64, cudaCount int64, mpsCount int64, torchelastic
 		Selection uintptr
 		failure   uintptr
 	}
-	if status := raw.Accelplan_selection_from_ids(detached(ids), cudaCount, mpsCount, flag(torchelastic), &out.Selection, &out.failure); status != 0 {
+	if status := accelplan_selection_from_ids(detached(ids), cudaCount, mpsCount, flag(torchelastic), &out.Selection, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
+	return &Selection{newHandle(out.Selection, accelplan_selection_free)}, nil
 }
 
 // SelectionFromTrainer: Chooses a kind of device and then the devices, as Lightning's Trainer does. Also fails with
@@ -3977,11 +4066,11 @@ func SelectionFromTrainer(accelerator string, spec string, cudaCount int64, mpsC
 		Selection uintptr
 		failure   uintptr
 	}
-	if status := raw.Accelplan_selection_from_trainer(acceleratorRaw, specRaw, cudaCount, mpsCount, flag(torchelastic), flag(interactive), &out.Selection, &out.failure); status != 0 {
+	if status := accelplan_selection_from_trainer(acceleratorRaw, specRaw, cudaCount, mpsCount, flag(torchelastic), flag(interactive), &out.Selection, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Selection{newHandle(out.Selection, raw.Accelplan_selection_free)}, nil
+	return &Selection{newHandle(out.Selection, accelplan_selection_free)}, nil
 }
 
 // IDs: The logical ids, in the order asked for.
@@ -3995,7 +4084,7 @@ func (x *Selection) IDs() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_selection_ids(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_selection_ids(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -4014,7 +4103,7 @@ func (x *Selection) Physical() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_selection_physical(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_selection_physical(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -4027,7 +4116,7 @@ func (x *Selection) Root() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_selection_root(xRaw)
+	out := accelplan_selection_root(xRaw)
 	return out, out != -1
 }
 
@@ -4036,7 +4125,7 @@ func (x *Selection) Accelerator() (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_selection_accelerator(xRaw)
+	out := accelplan_selection_accelerator(xRaw)
 	return lent(out), out != nil
 }
 
@@ -4046,7 +4135,7 @@ func (x *Selection) VariableCount() (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_selection_variable_count(xRaw)
+	out := accelplan_selection_variable_count(xRaw)
 	return out, out != -1
 }
 
@@ -4063,7 +4152,7 @@ func (x *Selection) Variable(index int64) (result SelectionVariableInfo, err err
 		Value   *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_selection_variable(xRaw, index, &out.Name, &out.Value, &out.failure); status != 0 {
+	if status := accelplan_selection_variable(xRaw, index, &out.Name, &out.Value, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4085,7 +4174,7 @@ func (x *Selection) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_selection_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_selection_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4123,6 +4212,12 @@ func (x Suggestion) String() string {
 // GoString is String, for the verb %#v.
 func (x Suggestion) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Suggestion.JSON] does.
+func (x Suggestion) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // NewSuggestion: Plans each preset that is also published as GGUF. It takes the options "context", "concurrency",
 // "reserve", "min-tokens-per-s" and those that describe hardware.
 func NewSuggestion(topology *Topology, options Options) (suggestion *Suggestion, err error) {
@@ -4137,11 +4232,11 @@ func NewSuggestion(topology *Topology, options Options) (suggestion *Suggestion,
 		Suggestion uintptr
 		failure    uintptr
 	}
-	if status := raw.Accelplan_suggestion_create(topologyRaw, optionsRaw, &out.Suggestion, &out.failure); status != 0 {
+	if status := accelplan_suggestion_create(topologyRaw, optionsRaw, &out.Suggestion, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Suggestion{newHandle(out.Suggestion, raw.Accelplan_suggestion_free)}, nil
+	return &Suggestion{newHandle(out.Suggestion, accelplan_suggestion_free)}, nil
 }
 
 // Count: The number of choices. The one with the most parameters is first.
@@ -4149,7 +4244,7 @@ func (x *Suggestion) Count() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_suggestion_count(xRaw)
+	out := accelplan_suggestion_count(xRaw)
 	return out
 }
 
@@ -4165,11 +4260,11 @@ func (x *Suggestion) Plan(index int64) (plan *Plan, err error) {
 		Plan    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_suggestion_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
+	if status := accelplan_suggestion_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Plan{newHandle(out.Plan, raw.Accelplan_plan_free)}, nil
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
 // JSON: Every choice with its model, quantization, engine and plan.
@@ -4184,7 +4279,7 @@ func (x *Suggestion) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_suggestion_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_suggestion_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4223,6 +4318,12 @@ func (x Topology) String() string {
 // GoString is String, for the verb %#v.
 func (x Topology) GoString() string { return x.String() }
 
+// MarshalJSON gives what [Topology.JSON] does.
+func (x Topology) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // WithMesh: A copy of a topology that also holds this mesh, in place of any with its name. The mesh needs a name,
 // and its ids are the topology's. A topology saves its meshes and reads them back.
 func (x *Topology) WithMesh(mesh *Mesh) (result *Topology, err error) {
@@ -4237,11 +4338,11 @@ func (x *Topology) WithMesh(mesh *Mesh) (result *Topology, err error) {
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_with_mesh(xRaw, meshRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_with_mesh(xRaw, meshRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // MeshCount: How many meshes a topology holds.
@@ -4249,7 +4350,7 @@ func (x *Topology) MeshCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_mesh_count(xRaw)
+	out := accelplan_topology_mesh_count(xRaw)
 	return out
 }
 
@@ -4258,7 +4359,7 @@ func (x *Topology) MeshName(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_mesh_name(xRaw, index)
+	out := accelplan_topology_mesh_name(xRaw, index)
 	return lent(out), out != nil
 }
 
@@ -4275,11 +4376,11 @@ func (x *Topology) Mesh(name string) (mesh *Mesh, err error) {
 		Mesh    uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_mesh(xRaw, nameRaw, &out.Mesh, &out.failure); status != 0 {
+	if status := accelplan_topology_mesh(xRaw, nameRaw, &out.Mesh, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Mesh{newHandle(out.Mesh, raw.Accelplan_mesh_free)}, nil
+	return &Mesh{newHandle(out.Mesh, accelplan_mesh_free)}, nil
 }
 
 // AvailableDevices: The devices that the topology shows as free: not allocated, and not in a machine that is
@@ -4294,7 +4395,7 @@ func (x *Topology) AvailableDevices() (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_topology_available_devices(xRaw, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_topology_available_devices(xRaw, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -4320,7 +4421,7 @@ func (x *Topology) Place(count int64, freeIDs []int64, options PlaceOptions) (re
 	}
 	idsBuffer := newBuffer(count)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_topology_place(xRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), detached(freeIDs), detached(options.RequiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
+		if status := accelplan_topology_place(xRaw, count, zeroAsNone(options.PerMachine), zeroAsNone(options.MemoryBytes), detached(freeIDs), detached(options.RequiredIDs), idsBuffer, &out.LimitingPosition, &out.BottleneckBytesPerS, &out.Optimal, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -4346,7 +4447,7 @@ func (x *Topology) PlaceUUIDs(count int64, freeUUIDs []string, requiredUUIDs []s
 	var out struct{ failure uintptr }
 	positionsBuffer := newBuffer(count)
 	for again := true; again; again = positionsBuffer.grew() {
-		if status := raw.Accelplan_topology_place_uuids(xRaw, count, freeUUIDsRaw, requiredUUIDsRaw, positionsBuffer, &out.failure); status != 0 {
+		if status := accelplan_topology_place_uuids(xRaw, count, freeUUIDsRaw, requiredUUIDsRaw, positionsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -4371,7 +4472,7 @@ func (x *Topology) PlaceJSON(count int64, perMachine int64, memory string, freeI
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_place_to_json(xRaw, count, perMachine, memoryRaw, detached(freeIDs), detached(requiredIDs), &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_topology_place_to_json(xRaw, count, perMachine, memoryRaw, detached(freeIDs), detached(requiredIDs), &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4404,11 +4505,11 @@ func TopologyFromName(catalog *Catalog, name string) (topology *Topology, err er
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_from_name(catalogRaw, nameRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_from_name(catalogRaw, nameRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // TopologyFromBuffer: Reads a saved topology, or the output of a vendor's or a scheduler's tool, recognised by its
@@ -4429,11 +4530,11 @@ func TopologyFromBuffer(catalog *Catalog, data []byte, label string) (topology *
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_from_buffer(catalogRaw, detached(data), labelRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_from_buffer(catalogRaw, detached(data), labelRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // TopologyFromPath: As [TopologyFromBuffer], from a file.
@@ -4451,11 +4552,11 @@ func TopologyFromPath(catalog *Catalog, path string) (topology *Topology, err er
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_from_path(catalogRaw, pathRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_from_path(catalogRaw, pathRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // TopologyFromLocal: Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs. Fails with reason
@@ -4473,11 +4574,11 @@ func TopologyFromLocal(catalog *Catalog) (topology *Topology, err error) {
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_from_local(catalogRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_from_local(catalogRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // Repeat: A one-machine topology, count times over. The copies are named node0, node1 and so on, and have no UUIDs.
@@ -4492,11 +4593,11 @@ func (x *Topology) Repeat(count int64) (result *Topology, err error) {
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_repeat(xRaw, count, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_repeat(xRaw, count, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // WithDeviceMemory: A copy in which every device has this usable memory. size has a unit, as in "80GiB", "24 GB" or
@@ -4513,11 +4614,11 @@ func (x *Topology) WithDeviceMemory(size string) (result *Topology, err error) {
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_with_device_memory(xRaw, sizeRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_with_device_memory(xRaw, sizeRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // JSON: The saved form, which [TopologyFromBuffer] reads back.
@@ -4532,7 +4633,7 @@ func (x *Topology) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_topology_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4549,7 +4650,7 @@ func (x *Topology) WarningCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_warning_count(xRaw)
+	out := accelplan_topology_warning_count(xRaw)
 	return out
 }
 
@@ -4558,7 +4659,7 @@ func (x *Topology) Warning(index int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_warning(xRaw, index)
+	out := accelplan_topology_warning(xRaw, index)
 	return lent(out), out != nil
 }
 
@@ -4567,7 +4668,7 @@ func (x *Topology) MachineCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_machine_count(xRaw)
+	out := accelplan_topology_machine_count(xRaw)
 	return out
 }
 
@@ -4576,7 +4677,7 @@ func (x *Topology) MachineName(machine int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_machine_name(xRaw, machine)
+	out := accelplan_topology_machine_name(xRaw, machine)
 	return lent(out), out != nil
 }
 
@@ -4585,7 +4686,7 @@ func (x *Topology) MachineInstance(machine int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_machine_instance(xRaw, machine)
+	out := accelplan_topology_machine_instance(xRaw, machine)
 	return lent(out), out != nil
 }
 
@@ -4600,7 +4701,7 @@ func (x *Topology) MachineDevices(machine int64) (ids []int64, err error) {
 	var out struct{ failure uintptr }
 	idsBuffer := newBuffer(0)
 	for again := true; again; again = idsBuffer.grew() {
-		if status := raw.Accelplan_topology_machine_devices(xRaw, machine, idsBuffer, &out.failure); status != 0 {
+		if status := accelplan_topology_machine_devices(xRaw, machine, idsBuffer, &out.failure); status != 0 {
 			err = takeError(status, out.failure)
 			return
 		}
@@ -4613,7 +4714,7 @@ func (x *Topology) DeviceCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_count(xRaw)
+	out := accelplan_topology_device_count(xRaw)
 	return out
 }
 
@@ -4622,7 +4723,7 @@ func (x *Topology) DeviceMachine(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_machine(xRaw, device)
+	out := accelplan_topology_device_machine(xRaw, device)
 	return out, out != -1
 }
 
@@ -4631,7 +4732,7 @@ func (x *Topology) DeviceAccelerator(device int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_accelerator(xRaw, device)
+	out := accelplan_topology_device_accelerator(xRaw, device)
 	return lent(out), out != nil
 }
 
@@ -4640,7 +4741,7 @@ func (x *Topology) DeviceUUID(device int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_uuid(xRaw, device)
+	out := accelplan_topology_device_uuid(xRaw, device)
 	return lent(out), out != nil
 }
 
@@ -4649,7 +4750,7 @@ func (x *Topology) DeviceMemoryBytes(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_memory_bytes(xRaw, device)
+	out := accelplan_topology_device_memory_bytes(xRaw, device)
 	return out, out != -1
 }
 
@@ -4658,7 +4759,7 @@ func (x *Topology) DeviceUsableBytes(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_usable_bytes(xRaw, device)
+	out := accelplan_topology_device_usable_bytes(xRaw, device)
 	return out, out != -1
 }
 
@@ -4667,7 +4768,7 @@ func (x *Topology) DeviceUsedBytes(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_used_bytes(xRaw, device)
+	out := accelplan_topology_device_used_bytes(xRaw, device)
 	return out, out != -1
 }
 
@@ -4676,7 +4777,7 @@ func (x *Topology) DeviceNUMA(device int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_topology_device_numa(xRaw, device)
+	out := accelplan_topology_device_numa(xRaw, device)
 	return out, out != -1
 }
 
@@ -4693,7 +4794,7 @@ func (x *Topology) FindDevice(uuid string) (device int64, err error) {
 		Device  int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_find_device(xRaw, uuidRaw, &out.Device, &out.failure); status != 0 {
+	if status := accelplan_topology_find_device(xRaw, uuidRaw, &out.Device, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4714,7 +4815,7 @@ func (x *Topology) Link(a int64, b int64) (result TopologyLinkInfo, err error) {
 		BytesPerS int64
 		failure   uintptr
 	}
-	if status := raw.Accelplan_topology_link(xRaw, a, b, &out.Type, &out.Lanes, &out.BytesPerS, &out.failure); status != 0 {
+	if status := accelplan_topology_link(xRaw, a, b, &out.Type, &out.Lanes, &out.BytesPerS, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4764,11 +4865,11 @@ func NewTopologyBuilder(catalog *Catalog) (builder *TopologyBuilder, err error) 
 		Builder uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_builder_create(catalogRaw, &out.Builder, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_create(catalogRaw, &out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &TopologyBuilder{newHandle(out.Builder, raw.Accelplan_topology_builder_free)}, nil
+	return &TopologyBuilder{newHandle(out.Builder, accelplan_topology_builder_free)}, nil
 }
 
 // AddName: Adds what a name says, as in [TopologyFromName]. It supplies the links that other views lack.
@@ -4781,7 +4882,7 @@ func (x *TopologyBuilder) AddName(name string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_topology_builder_add_name(xRaw, nameRaw, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_name(xRaw, nameRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -4799,7 +4900,7 @@ func (x *TopologyBuilder) AddBuffer(data []byte, label string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_topology_builder_add_buffer(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_buffer(xRaw, detached(data), labelRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -4815,7 +4916,7 @@ func (x *TopologyBuilder) AddPath(path string) (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_topology_builder_add_path(xRaw, pathRaw, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_path(xRaw, pathRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -4830,7 +4931,7 @@ func (x *TopologyBuilder) AddLocal() (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_topology_builder_add_local(xRaw, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_local(xRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -4845,7 +4946,7 @@ func (x *TopologyBuilder) AddLocalHost() (err error) {
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_topology_builder_add_local_host(xRaw, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_local_host(xRaw, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -4870,7 +4971,7 @@ func (x *TopologyBuilder) AddMachine(name string, instance string, domains []str
 		Machine int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_builder_add_machine(xRaw, nameRaw, instanceRaw, domainsRaw, &out.Machine, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_machine(xRaw, nameRaw, instanceRaw, domainsRaw, &out.Machine, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4899,7 +5000,7 @@ func (x *TopologyBuilder) AddDevice(machine int64, accelerator string, uuid stri
 		Index   int64
 		failure uintptr
 	}
-	if status := raw.Accelplan_topology_builder_add_device(xRaw, machine, acceleratorRaw, uuidRaw, memoryBytes, numa, &out.Index, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_device(xRaw, machine, acceleratorRaw, uuidRaw, memoryBytes, numa, &out.Index, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -4919,7 +5020,7 @@ func (x *TopologyBuilder) AddLink(machine int64, a int64, b int64, kind LinkType
 		return
 	}
 	var out struct{ failure uintptr }
-	if status := raw.Accelplan_topology_builder_add_link(xRaw, machine, a, b, int32(kind), lanes, bytesPerS, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_add_link(xRaw, machine, a, b, int32(kind), lanes, bytesPerS, &out.failure); status != 0 {
 		return takeError(status, out.failure)
 	}
 	return nil
@@ -4938,11 +5039,11 @@ func (x *TopologyBuilder) Build() (topology *Topology, err error) {
 		Topology uintptr
 		failure  uintptr
 	}
-	if status := raw.Accelplan_topology_builder_build(xRaw, &out.Topology, &out.failure); status != 0 {
+	if status := accelplan_topology_builder_build(xRaw, &out.Topology, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &Topology{newHandle(out.Topology, raw.Accelplan_topology_free)}, nil
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
 // TritonConfig: One model's configuration, or a repository's, with its problems. Immutable.
@@ -4972,6 +5073,12 @@ func (x TritonConfig) String() string {
 // GoString is String, for the verb %#v.
 func (x TritonConfig) GoString() string { return x.String() }
 
+// MarshalJSON gives what [TritonConfig.JSON] does.
+func (x TritonConfig) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
 // TritonConfigFromBuffer: Reads the text of one config.pbtxt. A model that parses but is not valid is a result, not
 // an error.
 //
@@ -4992,11 +5099,11 @@ func TritonConfigFromBuffer(data []byte, label string, values []string, gpuCount
 		Config  uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_triton_config_from_buffer(detached(data), labelRaw, valuesRaw, gpuCount, &out.Config, &out.failure); status != 0 {
+	if status := accelplan_triton_config_from_buffer(detached(data), labelRaw, valuesRaw, gpuCount, &out.Config, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &TritonConfig{newHandle(out.Config, raw.Accelplan_triton_config_free)}, nil
+	return &TritonConfig{newHandle(out.Config, accelplan_triton_config_free)}, nil
 }
 
 // TritonConfigFromPath: Reads a config.pbtxt, a model's folder or a model repository.
@@ -5018,11 +5125,11 @@ func TritonConfigFromPath(path string, values []string, gpuCount int64) (config 
 		Config  uintptr
 		failure uintptr
 	}
-	if status := raw.Accelplan_triton_config_from_path(pathRaw, valuesRaw, gpuCount, &out.Config, &out.failure); status != 0 {
+	if status := accelplan_triton_config_from_path(pathRaw, valuesRaw, gpuCount, &out.Config, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
-	return &TritonConfig{newHandle(out.Config, raw.Accelplan_triton_config_free)}, nil
+	return &TritonConfig{newHandle(out.Config, accelplan_triton_config_free)}, nil
 }
 
 // IsValid: Whether no model has a problem for which Triton would refuse it.
@@ -5030,7 +5137,7 @@ func (x *TritonConfig) IsValid() bool {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_triton_config_is_valid(xRaw)
+	out := accelplan_triton_config_is_valid(xRaw)
 	return out > 0
 }
 
@@ -5039,7 +5146,7 @@ func (x *TritonConfig) ModelCount() int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_triton_config_model_count(xRaw)
+	out := accelplan_triton_config_model_count(xRaw)
 	return out
 }
 
@@ -5048,7 +5155,7 @@ func (x *TritonConfig) ModelName(model int64) (result string, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_triton_config_model_name(xRaw, model)
+	out := accelplan_triton_config_model_name(xRaw, model)
 	return lent(out), out != nil
 }
 
@@ -5057,7 +5164,7 @@ func (x *TritonConfig) MaxBatchSize(model int64) int64 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_triton_config_max_batch_size(xRaw, model)
+	out := accelplan_triton_config_max_batch_size(xRaw, model)
 	return out
 }
 
@@ -5066,7 +5173,7 @@ func (x *TritonConfig) MaxBatchBytes(model int64) (result int64, ok bool) {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_triton_config_max_batch_bytes(xRaw, model)
+	out := accelplan_triton_config_max_batch_bytes(xRaw, model)
 	return out, out != -1
 }
 
@@ -5075,7 +5182,7 @@ func (x *TritonConfig) Nice(model int64) int32 {
 	var c call
 	defer c.finish()
 	xRaw := c.share(x.handle())
-	out := raw.Accelplan_triton_config_nice(xRaw, model)
+	out := accelplan_triton_config_nice(xRaw, model)
 	return out
 }
 
@@ -5091,7 +5198,7 @@ func (x *TritonConfig) JSON() (result string, err error) {
 		JSON    *byte
 		failure uintptr
 	}
-	if status := raw.Accelplan_triton_config_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+	if status := accelplan_triton_config_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}

@@ -1,11 +1,10 @@
 package accelplan
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
-
-	raw "accelplan/internal/generated"
 )
 
 // Switch is an option that is on, off or, as its zero value, left at its default.
@@ -17,27 +16,58 @@ const (
 	Off Switch = "false"
 )
 
+// MarshalJSON gives true or false, or null for the default.
+func (s Switch) MarshalJSON() ([]byte, error) {
+	if s == "" {
+		return []byte("null"), nil
+	}
+	return []byte(s), nil
+}
+
+// UnmarshalJSON takes true, false or null.
+func (s *Switch) UnmarshalJSON(text []byte) error {
+	var on *bool
+	if err := json.Unmarshal(text, &on); err != nil || on == nil {
+		return err
+	}
+	*s = Switch(strconv.FormatBool(*on))
+	return nil
+}
+
 // Int gives a number for an option that can be set to 0, as in Options{Zero: accelplan.Int(0)}.
 func Int(number int64) *int64 { return &number }
 
-// set adds to the library's form of the options, which is made on first use and lasts until finish.
-func (c *call) set(name, value string) {
-	var room [64]byte
-	packed := c.pack(room[:0], name, value)
-	if c.err != nil {
-		return
+func (c *call) check(status int32, failure uintptr) {
+	if status != 0 {
+		c.fail(takeError(status, failure))
 	}
-	var status int32
-	var out struct{ options, failure uintptr }
-	if c.options == 0 {
-		status = raw.Accelplan_options_create(&out.options, &out.failure)
+}
+
+// hasOptions makes the library's form of the options on first use. They last until finish.
+func (c *call) hasOptions() bool {
+	if c.err == nil && c.options == 0 {
+		var out struct{ options, failure uintptr }
+		status := accelplan_options_create(&out.options, &out.failure)
+		c.check(status, out.failure)
 		c.options = out.options
 	}
-	if status == 0 {
-		status = raw.Accelplan_options_set(c.options, &packed[0], &packed[len(name)+1], &out.failure)
+	return c.err == nil
+}
+
+func (c *call) set(name, value string) {
+	var room [64]byte
+	if packed := c.pack(room[:0], name, value); c.hasOptions() {
+		var failure uintptr
+		status := accelplan_options_set(c.options, &packed[0], &packed[len(name)+1], &failure)
+		c.check(status, failure)
 	}
-	if status != 0 {
-		c.fail(takeError(status, out.failure))
+}
+
+func (c *call) setDraft(draft *Model) {
+	if model := c.share(draft.handle()); c.hasOptions() {
+		var failure uintptr
+		status := accelplan_options_set_draft(c.options, accelplan_model_name(model), model, &failure)
+		c.check(status, failure)
 	}
 }
 

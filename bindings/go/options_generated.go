@@ -3,231 +3,230 @@
 package accelplan
 
 // Options: The settings of a plan or a recommendation, which are the command line's flags. A field with its zero
-// value keeps its default.
+// value keeps its default. In JSON, a field has its flag's name.
 type Options struct {
 	_ [0]func()
 	// vllm, sglang or llama.cpp; to train, fsdp, deepspeed or megatron. A version takes the nearest earlier profile
 	// (default: vllm; llama.cpp for GGUF; fsdp to train).
-	Engine string
+	Engine string `json:"engine,omitzero"`
 	// Tensor-parallel size (default: searched).
-	TP int64
-	// Pipeline-parallel size (default: searched).
-	PP int64
+	TP int64 `json:"tp,omitzero"`
+	// Pipeline stages (default: searched).
+	PP int64 `json:"pp,omitzero"`
 	// Data-parallel replicas (default: searched).
-	DP int64
+	DP int64 `json:"dp,omitzero"`
 	// Context-parallel size; serving takes 1 only (default: searched).
-	CP int64
-	// Expert parallelism: each rank holds whole experts, not a slice of each (default: searched).
-	ExpertParallel Switch
+	CP int64 `json:"cp,omitzero"`
+	// Deal whole experts over the ranks instead of slicing each (default: searched).
+	ExpertParallel Switch `json:"expert-parallel,omitzero"`
 	// What the search favours among the meshes that fit (default: devices, or throughput to train).
-	Goal Goal
+	Goal Goal `json:"goal,omitzero"`
 	// Tokens per sequence, such as 4096 or 32k (default: the model's longest, or the longest that fits; 2048 to train).
-	Context int64
+	Context int64 `json:"context,omitzero"`
 	// Full-length sequences at once, over all replicas (default: 1).
-	Concurrency int64
+	Concurrency int64 `json:"concurrency,omitzero"`
 	// Extend the model's context by this factor, with YaRN (default: none).
-	RoPEFactor float64
+	RoPEFactor float64 `json:"rope-factor,omitzero"`
 	// Memory to set aside on each device, such as 2GiB (default: 0). In bytes.
-	Reserve int64
+	Reserve int64 `json:"reserve,omitzero"`
 	// Memory that the engine takes from its KV cache on each device, beyond the ledger's lines (default: 0). In bytes.
-	Overhead int64
+	Overhead int64 `json:"overhead,omitzero"`
 	// Number format of weights and activations (default: as the engine would load the checkpoint).
-	Dtype ModelDtype
+	Dtype ModelDtype `json:"dtype,omitzero"`
 	// Number format of the KV cache. Those from f16 on are llama.cpp's (default: the checkpoint's own).
-	KVDtype KVDtype
-	// Weights in fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4, nf4, or a GGUF mix such as Q4_K_M (default: the
-	// checkpoint's own).
-	Quant Quant
-	// vLLM's gpu-memory-utilization, or SGLang's mem-fraction-static (default: the engine's).
-	Utilization float64
+	KVDtype KVDtype `json:"kv-dtype,omitzero"`
+	// Plan as if the weights were quantized to fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4 or nf4, or to a GGUF mix
+	// such as Q4_K_M (default: the checkpoint's own).
+	Quant Quant `json:"quant,omitzero"`
+	// Share of each device that the engine may take (SGLang: its static fraction) (default: the engine's).
+	Utilization float64 `json:"utilization,omitzero"`
 	// Tokens in one forward pass (default: the engine's).
-	MaxBatchedTokens int64
+	MaxBatchedTokens int64 `json:"max-batched-tokens,omitzero"`
 	// Sequences in one forward pass (default: the engine's).
-	MaxSeqs int64
+	MaxSeqs int64 `json:"max-seqs,omitzero"`
 	// Tokens in a block of the KV cache (default: the engine's).
-	BlockSize int64
+	BlockSize int64 `json:"block-size,omitzero"`
 	// Run without CUDA graphs (default: off).
-	Eager Switch
+	Eager Switch `json:"eager,omitzero"`
 	// The largest batch that gets a CUDA graph (default: the engine's).
-	MaxGraphSize int64
+	MaxGraphSize int64 `json:"max-graph-size,omitzero"`
 	// Reuse the cache of prompts that start alike; a hybrid model then keeps more states (default: the engine's).
-	PrefixCaching Switch
+	PrefixCaching Switch `json:"prefix-caching,omitzero"`
 	// Number format of Mamba and linear-attention states (default: the checkpoint's own).
-	StateDtype ModelDtype
+	StateDtype ModelDtype `json:"state-dtype,omitzero"`
 	// A fixed KV cache on each device, such as 20GiB (default: what is left). In bytes.
-	KVCacheSize int64
+	KVCacheSize int64 `json:"kv-cache-size,omitzero"`
 	// Weights that each device keeps in the host's memory (default: 0). In bytes.
-	CPUOffload int64
+	CPUOffload int64 `json:"cpu-offload,omitzero"`
 	// Decode context parallelism: the tp ranks that share one sequence's cache (default: 1).
-	Dcp int64
-	// Data-parallel attention: replicas keep their own KV cache, and share the experts (default: off in SGLang; vLLM's
-	// replicas always do).
-	DPAttention Switch
+	Dcp int64 `json:"dcp,omitzero"`
+	// Replicas keep their own attention and cache, and share the experts (default: off in SGLang; vLLM's replicas always
+	// do).
+	DPAttention Switch `json:"dp-attention,omitzero"`
 	// Speculative decoding: the checkpoint's own MTP layers, a draft head or model, or text lookup (default: none).
-	Speculate Speculation
+	Speculate Speculation `json:"speculate,omitzero"`
 	// The draft head or model, in any form that MODEL takes (default: none).
-	Draft string
+	Draft string `json:"draft,omitzero"`
 	// Tokens guessed in each step (default: 3).
-	DraftTokens int64
+	DraftTokens int64 `json:"draft-tokens,omitzero"`
 	// LoRA adapters served at once (default: none).
-	Adapters int64
+	Adapters int64 `json:"adapters,omitzero"`
 	// The highest rank among those adapters (default: 16).
-	AdapterRank int64
+	AdapterRank int64 `json:"adapter-rank,omitzero"`
 	// The most images in one prompt (default: the engine's). Set it with [Int].
-	Images *int64
+	Images *int64 `json:"images,omitzero"`
 	// The most videos in one prompt (default: the engine's). Set it with [Int].
-	Videos *int64
+	Videos *int64 `json:"videos,omitzero"`
 	// Do not load the vision and audio encoders (default: off).
-	TextOnly Switch
-	// Each tp rank holds a whole copy of the vision and audio encoders (default: off).
-	ReplicateEncoders Switch
+	TextOnly Switch `json:"text-only,omitzero"`
+	// Each tp rank holds the encoders whole (default: off).
+	CopyEncoders Switch `json:"copy-encoders,omitzero"`
 	// Never change the engine's default utilization, max-seqs or division of layers, even where it would not start
 	// (default: off).
-	KeepDefaults Switch
+	KeepDefaults Switch `json:"keep-defaults,omitzero"`
 	// llama.cpp: how many of the last layers are on the devices; the output counts as one (default: searched). Set it
 	// with [Int].
-	GPULayers *int64
+	GPULayers *int64 `json:"gpu-layers,omitzero"`
 	// llama.cpp: how many of the first layers keep their experts on the host (default: searched). Set it with [Int].
-	CPUMoe *int64
+	CPUMoe *int64 `json:"cpu-moe,omitzero"`
 	// llama.cpp: each device's share of the layers, such as 3,1 (default: searched).
-	TensorSplit string
+	TensorSplit string `json:"tensor-split,omitzero"`
 	// llama.cpp: further tensors that stay on the host (default: searched).
-	HostTensors string
+	HostTensors string `json:"host-tensors,omitzero"`
 	// llama.cpp: number format of the cache's values (default: that of kv-dtype).
-	KVValueDtype KVValueDtype
+	ValueDtype ValueDtype `json:"value-dtype,omitzero"`
 	// llama.cpp: use flash attention (default: on).
-	FlashAttention Switch
-	// llama.cpp: sliding-window layers cache the whole context (default: off).
-	SwaFull Switch
+	FlashAttention Switch `json:"flash-attention,omitzero"`
+	// llama.cpp: sliding layers keep the whole context (default: off).
+	FullWindow Switch `json:"full-window,omitzero"`
 	// Tokens in a mean request's prompt (default: no traffic).
-	InputTokens int64
+	InputTokens int64 `json:"input-tokens,omitzero"`
 	// Tokens in a mean answer (default: no traffic).
-	OutputTokens int64
+	OutputTokens int64 `json:"output-tokens,omitzero"`
 	// Share of a prompt that the prefix cache already holds (default: 0).
-	CachedShare float64
+	CachedShare float64 `json:"cached-share,omitzero"`
 	// Requests a second, arriving at random (default: --concurrency clients that each wait for their answer).
-	Rate float64
+	Rate float64 `json:"rate,omitzero"`
 	// Requests in a load test or batch job that ends (default: the load goes on).
-	Requests int64
+	Requests int64 `json:"requests,omitzero"`
 	// Limit on the mean time to the first token, such as 500ms or 2s (default: none).
-	Ttft string
+	Ttft string `json:"ttft,omitzero"`
 	// Limit on the mean time per output token, such as 50ms (default: none).
-	Tpot string
+	Tpot string `json:"tpot,omitzero"`
 	// Chance that a guessed token is right, given that those before it were (default: 0.7, or 0.3 for text lookup).
-	DraftAcceptance *float64
+	DraftAcceptance *float64 `json:"draft-acceptance,omitzero"`
 	// Separate servers that the dp replicas are divided among, each on its own machines (default: searched for traffic,
 	// else 1).
-	Servers int64
+	Servers int64 `json:"servers,omitzero"`
 	// Prefill and decode on separate devices; needs --rate (default: off).
-	Disaggregate Switch
+	Disaggregate Switch `json:"disaggregate,omitzero"`
 	// Only this group of a disaggregated deployment (default: both).
-	Role ServerRole
+	Role ServerRole `json:"role,omitzero"`
 	// Plan training: of all weights, of adapters, or of adapters on 4-bit weights (default: plan serving).
-	Train TrainMethod
+	Train TrainMethod `json:"train,omitzero"`
 	// Rank of each adapter (default: 16).
-	LoRARank int64
+	LoRARank int64 `json:"lora-rank,omitzero"`
 	// Projections that get adapters: all-linear, attention, or names such as q_proj,v_proj (default: all-linear).
-	LoRATargets string
+	LoRATargets string `json:"lora-targets,omitzero"`
 	// The routed experts get adapters (default: on if lora-targets covers them).
-	LoRAExperts Switch
+	LoRAExperts Switch `json:"lora-experts,omitzero"`
 	// The routed experts are quantized as the other frozen projections are (default: off).
-	QuantizeExperts Switch
+	QuantizeExperts Switch `json:"quantize-experts,omitzero"`
 	// Number format of the frozen weights under adapters (default: that of the precision).
-	BaseDtype BaseDtype
+	BaseDtype BaseDtype `json:"base-dtype,omitzero"`
 	// peft's prepare_model_for_kbit_training casts all that is not quantized to 32 bits (default: off).
-	Upcast Switch
+	Upcast Switch `json:"upcast,omitzero"`
 	// Full training leaves the vision and audio encoders as they are (default: off).
-	FreezeEncoders Switch
+	FreezeEncoders Switch `json:"freeze-encoders,omitzero"`
 	// What is trained for. Batches count sequences, and a DPO pair is two (default: sft).
-	Objective Objective
+	Objective Objective `json:"objective,omitzero"`
 	// DPO or GRPO keeps a frozen copy of the model on the devices (default: on for DPO without adapters).
-	ReferenceModel Switch
+	ReferenceModel Switch `json:"reference-model,omitzero"`
 	// GRPO: the share of each device that a colocated vLLM takes (default: none).
-	GeneratorShare float64
+	GeneratorShare float64 `json:"generator-share,omitzero"`
 	// GRPO: the tensor-parallel size of that vLLM (default: 1).
-	GeneratorTP int64
+	GeneratorTP int64 `json:"generator-tp,omitzero"`
 	// GRPO: the longest sequence that this vLLM is started for (default: the context).
-	GeneratorContext int64
+	GeneratorContext int64 `json:"generator-context,omitzero"`
 	// GRPO: that vLLM frees its weights and cache during each step (default: off).
-	GeneratorSleeps Switch
+	GeneratorSleeps Switch `json:"generator-sleeps,omitzero"`
 	// ZeRO stage: 1 shards the optimizer's state, 2 the gradients too, 3 the weights too (default: searched). Set it
 	// with [Int].
-	Zero *int64
+	Zero *int64 `json:"zero,omitzero"`
 	// Ranks that share one copy of the sharded state; it divides dp x cp (default: searched).
-	Shard int64
-	// Expert-parallel size; it divides dp x cp, or under Megatron tp x dp x cp (default: searched).
-	EP int64
+	Shard int64 `json:"shard,omitzero"`
+	// Ranks that each layer's experts are dealt over; it divides dp x cp, or under Megatron tp x dp x cp (default:
+	// searched).
+	EP int64 `json:"ep,omitzero"`
 	// Megatron: ranks that each expert is sliced over; it divides tp (default: tp, or 1 where the experts need it).
-	ExpertTP int64
+	ExpertTP int64 `json:"expert-tp,omitzero"`
 	// Sequences in one forward pass of one replica (default: searched).
-	MicroBatch int64
+	MicroBatch int64 `json:"micro-batch,omitzero"`
 	// Sequences in one optimizer step (default: no accumulation beyond what the pipeline needs).
-	GlobalBatch int64
+	GlobalBatch int64 `json:"global-batch,omitzero"`
 	// What the backward pass computes again instead of keeping (default: searched).
-	Recompute Recompute
+	Recompute Recompute `json:"recompute,omitzero"`
 	// Number formats; the mixed ones keep 32-bit master weights (default: bf16-mixed, or fp16-mixed on cards without
 	// bfloat16).
-	Precision Precision
+	Precision Precision `json:"precision,omitzero"`
 	// The optimizer, whose state takes memory (default: adamw).
-	Optimizer Optimizer
+	Optimizer Optimizer `json:"optimizer,omitzero"`
 	// Keep the optimizer, parameters or activations in the host's memory (default: none).
-	Offload []string
+	Offload []string `json:"offload,omitzero"`
 	// Split norms and residuals over the tensor-parallel ranks too (default: on with tp).
-	SequenceParallel Switch
+	SequenceParallel Switch `json:"sequence-parallel,omitzero"`
 	// The loss takes the logits in chunks, and makes no 32-bit copy of them all (default: off).
-	ChunkedLoss Switch
+	ChunkedLoss Switch `json:"chunked-loss,omitzero"`
 	// The loss is fused with the head, as Liger's and Cut Cross Entropy are, and keeps no logits (default: off).
-	FusedLoss Switch
+	FusedLoss Switch `json:"fused-loss,omitzero"`
 	// AdamW is PyTorch's unfused one, whose step copies a moment (default: off).
-	UnfusedOptimizer Switch
+	UnfusedOptimizer Switch `json:"unfused-optimizer,omitzero"`
 	// Number format that mixed precision keeps gradients in (default: the framework's).
-	GradientDtype GradientDtype
+	GradientDtype GradientDtype `json:"gradient-dtype,omitzero"`
 	// PyTorch's allocator runs with expandable_segments:True, and so reserves less (default: off).
-	ExpandableSegments Switch
+	ExpandableSegments Switch `json:"expandable-segments,omitzero"`
 	// The model runs under torch.compile (default: off).
-	Compile Switch
+	Compile Switch `json:"compile,omitzero"`
 	// Tokens to train on, such as 300B or 15T, for days and dollars (default: none).
-	Tokens int64
+	Tokens int64 `json:"tokens,omitzero"`
 	// Repeat a one-machine description N times; auto finds the fewest that fit (default: as described).
-	Nodes string
+	Nodes string `json:"nodes,omitzero"`
 	// Replace each device's usable memory, such as 79.19GiB (default: the card's). In bytes.
-	DeviceMemory int64
+	DeviceMemory int64 `json:"device-memory,omitzero"`
 	// Host memory of each machine. In a launch, what to ask the scheduler for (default: the machine's or the
 	// instance's). In bytes.
-	HostMemory int64
+	HostMemory int64 `json:"host-memory,omitzero"`
 	// llama.cpp: peak GB/s of the host's memory (default: a desktop's).
-	HostBandwidth float64
+	HostBandwidth float64 `json:"host-bandwidth,omitzero"`
 	// llama.cpp: what a display holds on the first card (default: what the driver reports, or 0.75GiB on a desktop's
 	// card). In bytes. Set it with [Int].
-	DisplayMemory *int64
+	DisplayMemory *int64 `json:"display-memory,omitzero"`
 	// Use only these devices: a count of free ones (4), or ids (0,2 or 0-3; a lone id is [2]) (default: all that are
 	// visible).
-	Devices string
+	Devices string `json:"devices,omitzero"`
 	// Apply a visibility variable, such as CUDA_VISIBLE_DEVICES=2,3 (default: none).
-	Env []string
+	Env []string `json:"env,omitzero"`
 	// On a cluster, use devices that others hold bytes on too, and claim only the plan's own bytes (default: false).
-	Shared Switch
-	// Hardware of one card stands for as many of them as each job's file asks for (default: off; on the command line, on
-	// when --on has no count).
-	KeepDeviceCount Switch
+	Shared Switch `json:"shared,omitzero"`
 	// Consider only this provider's instances (default: all).
-	Provider string
+	Provider string `json:"provider,omitzero"`
 	// Consider only these instances or sets of cards (default: the whole catalog).
-	Among string
+	Among string `json:"among,omitzero"`
 	// Least estimated speed: of one stream, or of the whole training job. 0 also lists long chains of small machines
 	// (default: 10, or 0 to train).
-	MinTokensPerS *float64
+	MinTokensPerS *float64 `json:"min-tokens-per-s,omitzero"`
 	// Use spot prices (default: off).
-	Spot Switch
+	Spot Switch `json:"spot,omitzero"`
 	// Also list the model in these formats of --quant, such as fp8,awq (default: none).
-	CompareQuants string
+	CompareQuants string `json:"compare-quants,omitzero"`
 	// Set a variable for the job; in a check, one that its file uses (default: none).
-	SetEnv []string
+	SetEnv []string `json:"set-env,omitzero"`
 	// The address that the server listens on (default: 127.0.0.1; 0.0.0.0 in a pod).
-	Host string
-
+	Host string `json:"host,omitzero"`
+	// A draft that is loaded already, in place of Draft, which each plan reads.
+	DraftModel *Model `json:"-"`
 	// Options as text, by their flags' names. They follow the fields.
-	Flags map[string]string
+	Flags map[string]string `json:"flags,omitzero"`
 }
 
 // Goal is a choice for Options.Goal.
@@ -329,20 +328,20 @@ const (
 	SpeculationSuffix Speculation = "suffix"
 )
 
-// KVValueDtype is a choice for Options.KVValueDtype.
-type KVValueDtype string
+// ValueDtype is a choice for Options.ValueDtype.
+type ValueDtype string
 
-// The values of [KVValueDtype].
+// The values of [ValueDtype].
 const (
-	KVValueDtypeBFloat16 KVValueDtype = "bfloat16"
-	KVValueDtypeF16      KVValueDtype = "f16"
-	KVValueDtypeF32      KVValueDtype = "f32"
-	KVValueDtypeQ80      KVValueDtype = "q8_0"
-	KVValueDtypeQ51      KVValueDtype = "q5_1"
-	KVValueDtypeQ50      KVValueDtype = "q5_0"
-	KVValueDtypeQ41      KVValueDtype = "q4_1"
-	KVValueDtypeQ40      KVValueDtype = "q4_0"
-	KVValueDtypeIq4Nl    KVValueDtype = "iq4_nl"
+	ValueDtypeBFloat16 ValueDtype = "bfloat16"
+	ValueDtypeF16      ValueDtype = "f16"
+	ValueDtypeF32      ValueDtype = "f32"
+	ValueDtypeQ80      ValueDtype = "q8_0"
+	ValueDtypeQ51      ValueDtype = "q5_1"
+	ValueDtypeQ50      ValueDtype = "q5_0"
+	ValueDtypeQ41      ValueDtype = "q4_1"
+	ValueDtypeQ40      ValueDtype = "q4_0"
+	ValueDtypeIq4Nl    ValueDtype = "iq4_nl"
 )
 
 // ServerRole is a choice for Options.Role.
@@ -533,8 +532,8 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.TextOnly != "" {
 		c.set("text-only", string(o.TextOnly))
 	}
-	if o.ReplicateEncoders != "" {
-		c.set("replicate-encoders", string(o.ReplicateEncoders))
+	if o.CopyEncoders != "" {
+		c.set("copy-encoders", string(o.CopyEncoders))
 	}
 	if o.KeepDefaults != "" {
 		c.set("keep-defaults", string(o.KeepDefaults))
@@ -551,14 +550,14 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.HostTensors != "" {
 		c.set("host-tensors", o.HostTensors)
 	}
-	if o.KVValueDtype != "" {
-		c.set("kv-value-dtype", string(o.KVValueDtype))
+	if o.ValueDtype != "" {
+		c.set("value-dtype", string(o.ValueDtype))
 	}
 	if o.FlashAttention != "" {
 		c.set("flash-attention", string(o.FlashAttention))
 	}
-	if o.SwaFull != "" {
-		c.set("swa-full", string(o.SwaFull))
+	if o.FullWindow != "" {
+		c.set("full-window", string(o.FullWindow))
 	}
 	if o.InputTokens != 0 {
 		c.set("input-tokens", integerText(o.InputTokens))
@@ -713,9 +712,6 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.Shared != "" {
 		c.set("shared", string(o.Shared))
 	}
-	if o.KeepDeviceCount != "" {
-		c.set("keep-device-count", string(o.KeepDeviceCount))
-	}
 	if o.Provider != "" {
 		c.set("provider", o.Provider)
 	}
@@ -737,68 +733,70 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.Host != "" {
 		c.set("host", o.Host)
 	}
+	if o.DraftModel != nil {
+		c.setDraft(o.DraftModel)
+	}
 	return c.setFlags(o.Flags)
 }
 
 // LaunchOptions: The settings of a launch, which are the command line's flags. A field with its zero value keeps its
-// default.
+// default. In JSON, a field has its flag's name.
 type LaunchOptions struct {
 	_ [0]func()
 	// Only this group of a disaggregated deployment (default: both).
-	Role ServerRole
+	Role ServerRole `json:"role,omitzero"`
 	// Host memory of each machine. In a launch, what to ask the scheduler for (default: the machine's or the
 	// instance's). In bytes.
-	HostMemory int64
+	HostMemory int64 `json:"host-memory,omitzero"`
 	// The checkpoint's folder or Hub id, as the job sees it. Training gets it as MODEL_PATH (default: the plan's own).
-	ModelPath string
+	ModelPath string `json:"model-path,omitzero"`
 	// The job's name (default: the model's).
-	Name string
+	Name string `json:"name,omitzero"`
 	// Set a variable for the job; in a check, one that its file uses (default: none).
-	SetEnv []string
+	SetEnv []string `json:"set-env,omitzero"`
 	// A variable that the job reads from its environment, or from a Secret (default: those that look like one).
-	Secret []string
+	Secret []string `json:"secret,omitzero"`
 	// A variable or flag that only looks like a secret, and is written as given (default: none).
-	NotSecret []string
+	NotSecret []string `json:"not-secret,omitzero"`
 	// Launch a plan that does not fit, or with arguments that change its memory (default: off).
-	Force Switch
+	Force Switch `json:"force,omitzero"`
 	// The address that the server listens on (default: 127.0.0.1; 0.0.0.0 in a pod).
-	Host string
+	Host string `json:"host,omitzero"`
 	// The port that the server listens on (default: the engine's).
-	Port int64
+	Port int64 `json:"port,omitzero"`
 	// Give the engine the parsers for the model's tool calls and reasoning (default: on).
-	Parsers Switch
+	Parsers Switch `json:"parsers,omitzero"`
 	// The interface that NCCL and gloo use between machines (default: their own choice).
-	NetworkInterface string
+	NetworkInterface string `json:"network-interface,omitzero"`
 	// With no scheduler: where the others reach the first machine (default: its name in the plan).
-	HeadAddress string
+	HeadAddress string `json:"head-address,omitzero"`
 	// The port at which the machines meet (default: the launcher's).
-	HeadPort int64
+	HeadPort int64 `json:"head-port,omitzero"`
 	// AWS EFA interfaces on each machine; 0 turns EFA off (default: the instance's, when the plan takes several whole).
 	// Set it with [Int].
-	EFA *int64
+	EFA *int64 `json:"efa,omitzero"`
 	// The scheduler's name for a device, such as gpu:h100 or nvidia.com/gpu (default: by the device's maker).
-	Resource string
+	Resource string `json:"resource,omitzero"`
 	// CPUs to ask for on each machine (default: on Slurm a whole instance's, or 4 for each device).
-	CPUs int64
+	CPUs int64 `json:"cpus,omitzero"`
 	// Ask the scheduler for the plan's own machines (default: on for Slurm when the hardware names them).
-	PinMachines Switch
+	PinMachines Switch `json:"pin-machines,omitzero"`
 	// Slurm: the partition (default: the planned machines', else the cluster's).
-	Partition string
+	Partition string `json:"partition,omitzero"`
 	// Slurm: the account (default: the user's).
-	Account string
+	Account string `json:"account,omitzero"`
 	// Slurm: the longest that the job may run, such as 2-00:00:00 (default: the partition's).
-	TimeLimit string
+	TimeLimit string `json:"time-limit,omitzero"`
 	// The container image (default: to serve, the engine's own where it has one for the devices).
-	Image string
+	Image string `json:"image,omitzero"`
 	// Kubernetes: the Secret that holds a Hugging Face token (default: hf-token:token, if it exists).
-	HubSecret string
+	HubSecret string `json:"hub-secret,omitzero"`
 	// Mount a PersistentVolumeClaim, or for Docker a folder of the host (default: none).
-	Volume []string
+	Volume []string `json:"volume,omitzero"`
 	// Kubernetes: run only on nodes with this label (default: any label known to name the device).
-	NodeSelector []string
-
+	NodeSelector []string `json:"node-selector,omitzero"`
 	// Options as text, by their flags' names. They follow the fields.
-	Flags map[string]string
+	Flags map[string]string `json:"flags,omitzero"`
 }
 
 func (c *call) configureLaunchOptions(o *LaunchOptions) uintptr {

@@ -6,7 +6,7 @@ package accelplan
 type Accelerator struct {
 	_ [0]func()
 	// Left out inside a catalog.
-	Schema *string `json:"schema"`
+	Schema *string `json:"schema,omitzero"`
 	ID     string  `json:"id"`
 	// As marketed: a label, not a size to compute with.
 	MemoryGB *float64 `json:"memory_gb"`
@@ -48,7 +48,7 @@ type Accelerator struct {
 	PCIDeviceIDs []string     `json:"pci_device_ids"`
 	MIGProfiles  []MIGProfile `json:"mig_profiles"`
 	// From calibrate; left out when there are none.
-	Starts []MeasuredStart `json:"starts"`
+	Starts []MeasuredStart `json:"starts,omitzero"`
 	// By platform, the preferred name first.
 	Names map[string][]string `json:"names"`
 }
@@ -94,7 +94,7 @@ type CalibratedCard struct {
 	_  [0]func()
 	ID string `json:"id"`
 	// Where a log gives the device's total.
-	UsableBytes *int64          `json:"usable_bytes"`
+	UsableBytes *int64          `json:"usable_bytes,omitzero"`
 	Starts      []MeasuredStart `json:"starts"`
 }
 
@@ -156,8 +156,7 @@ type Finding struct {
 	_ [0]func()
 	// error, warning or note.
 	Severity string `json:"severity"`
-	// A plan's reason, or start, idle_devices, tight, unknown_value, unread, typo, or refused for a job in a folder that
-	// its engine would not take.
+	// A plan's reason, or start, idle_devices, tight, unknown_value or unread.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -228,7 +227,7 @@ type ClusterDevice struct {
 type Instance struct {
 	_ [0]func()
 	// Left out inside a catalog.
-	Schema      *string `json:"schema"`
+	Schema      *string `json:"schema,omitzero"`
 	ID          string  `json:"id"`
 	Accelerator string  `json:"accelerator"`
 	Devices     int64   `json:"devices"`
@@ -342,7 +341,7 @@ type MeshLink struct {
 type ModelResult struct {
 	_ [0]func()
 	// Left out where a model is part of another result.
-	Schema *string `json:"schema"`
+	Schema *string `json:"schema,omitzero"`
 	Name   string  `json:"name"`
 	// What an engine is given to load it: a Hub id, a folder or a GGUF file.
 	Source *string `json:"source"`
@@ -382,6 +381,30 @@ type ModelCache struct {
 	Window *int64 `json:"window"`
 	// What a recurrent layer keeps for a sequence.
 	StateElements *int64 `json:"state_elements"`
+}
+
+type OptionsResult struct {
+	_       [0]func()
+	Schema  string        `json:"schema"`
+	Options []KnownOption `json:"options"`
+}
+
+type KnownOption struct {
+	_ [0]func()
+	// Its flag, less the two hyphens.
+	Name string `json:"name"`
+	// switch, integer, tokens, count, size, real, duration, choice, text, or list for one that may be repeated.
+	Type string `json:"type"`
+	// Where it applies, such as plan, serving, training or launch.
+	Scopes []string `json:"scopes"`
+	// The values that it takes, where they are few.
+	Choices []string `json:"choices"`
+	// Of a number. A size is in bytes, and a duration in seconds.
+	Min *float64 `json:"min"`
+	Max *float64 `json:"max"`
+	// For people.
+	Default string `json:"default"`
+	Help    string `json:"help"`
 }
 
 // PlaceResult: The best devices for a job.
@@ -474,7 +497,7 @@ type PlanResult struct {
 	// With it, the rest of the plan is of the decode group, but for traffic and the price.
 	Disaggregation *Disaggregation `json:"disaggregation"`
 	// The prefill group of a disaggregated plan.
-	Prefill      *PlanResult   `json:"prefill"`
+	Prefill      *PlanResult   `json:"prefill,omitzero"`
 	USDPerHour   *float64      `json:"usd_per_hour"`
 	Alternatives []Alternative `json:"alternatives"`
 	Warnings     []string      `json:"warnings"`
@@ -520,11 +543,11 @@ type Parallel struct {
 	PP int64 `json:"pp"`
 	DP int64 `json:"dp"`
 	CP int64 `json:"cp"`
-	// Ranks that whole experts are divided among; it adds no ranks.
+	// Ranks that whole experts are dealt over; it adds no ranks.
 	EP             int64 `json:"ep"`
 	ExpertParallel bool  `json:"expert_parallel"`
 	// Separate servers that the dp replicas are divided among.
-	Servers *int64 `json:"servers"`
+	Servers *int64 `json:"servers,omitzero"`
 }
 
 type Rank struct {
@@ -627,13 +650,13 @@ type Serving struct {
 	// The pools of all replicas over one full-length sequence, as vLLM logs it.
 	MaxConcurrency float64 `json:"max_concurrency"`
 	// Whole full-length sequences that really run at once. As --concurrency, it fits.
-	MaxSequences *int64 `json:"max_sequences"`
-	// What the concurrency asked needs of the KV cache on that device.
+	MaxSequences *int64 `json:"max_sequences,omitzero"`
+	// What the concurrency asked needs of the pool on that device.
 	KVNeededBytes int64 `json:"kv_needed_bytes"`
-	// The most blocks of the KV cache that one full-length sequence takes.
-	RequestBlocks *int64 `json:"request_blocks"`
+	// The most blocks of the pool that one full-length sequence takes.
+	RequestBlocks *int64 `json:"request_blocks,omitzero"`
 	// One block on a rank of the stage where it is largest.
-	BlockBytes *int64     `json:"block_bytes"`
+	BlockBytes *int64     `json:"block_bytes,omitzero"`
 	Capacity   []Capacity `json:"capacity"`
 }
 
@@ -662,15 +685,13 @@ type Training struct {
 	Recompute        string `json:"recompute"`
 	SequenceParallel bool   `json:"sequence_parallel"`
 	// sft, dpo or grpo.
-	Objective *string `json:"objective"`
-	// For people: the framework's title, or DDP or PyTorch for a job that does without FSDP.
-	RunsUnder *string `json:"runs_under"`
+	Objective *string `json:"objective,omitzero"`
 	// On the tightest device, without the allocator's slack. The verdict rests on this.
-	NeededBytes *int64 `json:"needed_bytes"`
+	NeededBytes *int64 `json:"needed_bytes,omitzero"`
 	// What that device would hold with PyTorch's default allocator.
-	ReservedBytes *int64 `json:"reserved_bytes"`
+	ReservedBytes *int64 `json:"reserved_bytes,omitzero"`
 	// The same with expandable segments.
-	ExpandableBytes *int64 `json:"expandable_bytes"`
+	ExpandableBytes *int64 `json:"expandable_bytes,omitzero"`
 	// What offloading keeps in each machine's own memory.
 	HostBytes int64 `json:"host_bytes"`
 	// What such a machine has.
@@ -703,7 +724,7 @@ type Speed struct {
 	DecodeTokensPerS *float64 `json:"decode_tokens_per_s"`
 	// An estimate for all those streams, or for the whole training job.
 	TotalTokensPerS float64 `json:"total_tokens_per_s"`
-	// Serving: an estimate of output tokens with the KV cache or the batch full, prompts included.
+	// Serving: an estimate of output tokens with the pool or the batch full, prompts included.
 	PeakTokensPerS *float64 `json:"peak_tokens_per_s"`
 	// Serving: the length of a prompt in these estimates. Without traffic it is half the context, and the answer an
 	// eighth.
@@ -809,13 +830,13 @@ type LaunchInputs struct {
 	// A Kubernetes node with any one of these labels and values has the device.
 	NodeLabels map[string][]string `json:"node_labels"`
 	// For the model's tool calls and reasoning. They follow the other arguments.
-	ParserArguments []string `json:"parser_arguments"`
+	ParserArguments []string `json:"parser_arguments,omitzero"`
 	// Separate servers, each on as many of the machines, in order.
-	Servers *int64 `json:"servers"`
+	Servers *int64 `json:"servers,omitzero"`
 	// prefill or decode, for a group of a disaggregated deployment.
 	Role *string `json:"role"`
 	// Whether the checkpoint ships code that the engine may need. No command trusts it unless you add the flag.
-	NeedsRemoteCode *bool `json:"needs_remote_code"`
+	NeedsRemoteCode *bool `json:"needs_remote_code,omitzero"`
 	// The checkpoint to serve.
 	Model    *string `json:"model"`
 	Revision *string `json:"revision"`
@@ -876,7 +897,7 @@ type Choice struct {
 	Provider   *string  `json:"provider"`
 	USDPerHour *float64 `json:"usd_per_hour"`
 	// Copies of the plan that its machine holds.
-	Replicas *int64 `json:"replicas"`
+	Replicas *int64 `json:"replicas,omitzero"`
 	// Of output at the concurrency asked, or of training; an estimate.
 	USDPerMillionTokens *float64 `json:"usd_per_million_tokens"`
 	// Likewise with all those copies full.
@@ -982,11 +1003,11 @@ type TopologyDevice struct {
 	// The source's name for a card that the catalog does not know.
 	Product *string `json:"product"`
 	// The maker of such a card, where the source tells.
-	Vendor *string `json:"vendor"`
+	Vendor *string `json:"vendor,omitzero"`
 	// With vendor: a compute capability such as 7.5, or gfx1100.
 	Target *string `json:"target"`
 	// With vendor: its memory is the host's.
-	SharesHostMemory *bool `json:"shares_host_memory"`
+	SharesHostMemory *bool `json:"shares_host_memory,omitzero"`
 	// The driver's total.
 	MemoryBytes *int64 `json:"memory_bytes"`
 	// What a runtime can use, and plans count.
@@ -1034,19 +1055,19 @@ type TopologyMachine struct {
 	// False when cordoned, tainted, drained or down.
 	Schedulable bool `json:"schedulable"`
 	// Left out unless the machine itself was asked.
-	HostMemoryBytes *int64 `json:"host_memory_bytes"`
+	HostMemoryBytes *int64 `json:"host_memory_bytes,omitzero"`
 	// Slurm's, the preferred first. A job stays inside one.
-	Partitions []string `json:"partitions"`
+	Partitions []string `json:"partitions,omitzero"`
 	// The driver's numbers, ascending, when the source leaves devices out. Null where unknown.
-	Indices   []*int64  `json:"indices"`
+	Indices   []*int64  `json:"indices,omitzero"`
 	UUIDs     []*string `json:"uuids"`
 	UsedBytes []*int64  `json:"used_bytes"`
 	// Given to a job by the scheduler, or reporting an error.
 	Allocated []bool `json:"allocated"`
 	// For each device, the memory in use on each of its slices.
-	SliceUsedBytes [][]*int64 `json:"slice_used_bytes"`
+	SliceUsedBytes [][]*int64 `json:"slice_used_bytes,omitzero"`
 	// For each device, the UUIDs of its slices.
-	SliceUUIDs [][]*string `json:"slice_uuids"`
+	SliceUUIDs [][]*string `json:"slice_uuids,omitzero"`
 }
 
 // TritonReport: Triton model configurations, with their sizes and problems.

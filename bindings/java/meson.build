@@ -16,7 +16,7 @@ java_library = shared_module(
   include_directories: public_include,
   dependencies: dependency('jni', version: '>=17', include_type: 'system'),
   link_with: capi_part,
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-Wl,--no-undefined', '-s'],
+  link_args: package_link_args + cpp.get_supported_link_arguments('-Wl,--no-undefined'),
   gnu_symbol_visibility: 'inlineshidden',
   override_options: ['unity=off', 'werror=false'],  # SWIG wrote it
 )

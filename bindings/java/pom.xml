@@ -9,9 +9,10 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
-    <maven.resources.overwrite>true</maven.resources.overwrite>
     <!-- Meson's folder, from the top of the checkout. -->
     <meson.build>build/jar</meson.build>
+    <!-- More folders, each set up with a cross file, whose libraries the jar carries too. -->
+    <meson.cross></meson.cross>
     <meson.output>${project.basedir}/../../${meson.build}/bindings/java</meson.output>
   </properties>
 
@@ -21,16 +22,17 @@
       <artifactId>gson</artifactId>
       <version>2.10.1</version>
     </dependency>
+    <!-- Only annotations without elements, which need not be there to run, or to compile against the jar. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.23</version>
+      <scope>provided</scope>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 
   <build>
-    <resources>
-      <resource>
-        <directory>${meson.output}</directory>
-        <includes><include>libaccelplan_jni.so</include></includes>
-        <targetPath>org/accelplan/native/linux-${os.arch}</targetPath>
-      </resource>
-    </resources>
     <plugins>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
@@ -42,7 +44,11 @@
             <goals><goal>exec</goal></goals>
             <configuration>
               <executable>${project.basedir}/build-native</executable>
-              <arguments><argument>${meson.build}</argument></arguments>
+              <arguments>
+                <argument>${project.build.outputDirectory}</argument>
+                <argument>${meson.build}</argument>
+                <argument>${meson.cross}</argument>
+              </arguments>
               <sourceRoot>${meson.output}</sourceRoot>
             </configuration>
           </execution>

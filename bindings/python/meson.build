@@ -11,7 +11,7 @@ interpreter.extension_module(
   '_raw', python_wrapper[0],
   include_directories: public_include,
   link_with: capi_part,
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,--gc-sections', '-s'],
+  link_args: package_link_args,
   cpp_args: ['-Wno-unused-parameter', '-Wno-unused-label'],
   override_options: ['unity=off', 'werror=false'],  # SWIG wrote it
   limited_api: '3.10',
@@ -34,6 +34,7 @@ install_subdir(
   install_dir: interpreter.get_install_dir(),
   install_tag: 'python-runtime',
 )
+interpreter.install_sources(notices, subdir: 'accelplan')
 
 # A wheel cannot say where a script will find a library, so its command holds the core itself.
 if get_option('cli')
@@ -41,7 +42,7 @@ if get_option('cli')
     'accelplan',
     objects: accelplan_cli.extract_all_objects(recursive: false),
     link_with: [cli_parsers, capi_part],
-    link_args: ['-Wl,--gc-sections', '-s'],
+    link_args: package_link_args,
     link_language: 'cpp',
     install: true,
     install_tag: 'python-runtime',

@@ -9,6 +9,7 @@ import typing as _typing
 
 from . import _api
 from ._api import *  # noqa: F403
+from ._conveniences import check as check
 from ._conveniences import mesh as mesh
 from ._conveniences import model as model
 from ._conveniences import plan as plan
@@ -20,6 +21,7 @@ from ._errors import Error as Error
 from ._errors import FileError as FileError
 from ._errors import InvalidArgumentError as InvalidArgumentError
 from ._errors import LimitError as LimitError
+from ._errors import MissingFileError as MissingFileError
 from ._errors import NotFoundError as NotFoundError
 from ._errors import ParseError as ParseError
 from ._errors import UnavailableError as UnavailableError

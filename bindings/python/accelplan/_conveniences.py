@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _raw
 from ._api import (
     Catalog,
+    Check,
+    CheckBuilder,
     Cluster,
     Mesh,
     Model,
@@ -30,12 +32,27 @@ if TYPE_CHECKING:
     from ._option_types import Options
 
     Source = str | os.PathLike[str]
+    ModelSource = Model | Source | Mapping[str, Any]
+
+LISTING_ENDINGS = (".conf", ".csv", ".json", ".log", ".out", ".txt", ".xml", ".yaml", ".yml")
 
 
-def model(source: Model | Source) -> Model:
-    """A preset, a bare size, a path, `org/name` in the Hugging Face cache, or `ollama://name`. A `Path` is a path."""
+def json_value(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise TypeError(f"a config holds what JSON can, and no {type(value).__name__}")
+
+
+def model(source: ModelSource) -> Model:
+    """A preset, a bare size, a path, `org/name` in the Hugging Face cache, `ollama://name`, or a config as a dict."""
     if isinstance(source, Model):
         return source
+    if isinstance(source, Mapping):
+        import json
+
+        return Model.from_buffer(json.dumps(source, default=json_value, indent=2), "config")
     return Model.from_spec(source) if isinstance(source, str) else Model.from_path(source)
 
 
@@ -48,7 +65,7 @@ def add_view(builder: TopologyBuilder, view: Source) -> TopologyBuilder:
         try:
             return builder.add_name(view)
         except Error:
-            if not os.path.exists(view):
+            if not (os.path.exists(view) or view.startswith(("/", ".", "~")) or view.endswith(LISTING_ENDINGS)):
                 raise
     return builder.add_path(view)
 
@@ -78,7 +95,7 @@ load_model = model
 
 
 def plan(
-    model: Model | Source,
+    model: ModelSource,
     on: Topology | Cluster | Source | Sequence[Source] = "local",
     *,
     catalog: Catalog | None = None,
@@ -98,7 +115,28 @@ def plan(
     return made
 
 
-def recommend(model: Model | Source, *, catalog: Catalog | None = None, **options: Unpack[Options]) -> Recommendation:
+def check(
+    command: str | Sequence[str],
+    on: Topology | Source | Sequence[Source] = "local",
+    *,
+    model: ModelSource | None = None,
+    catalog: Catalog | None = None,
+    **options: Unpack[Options],
+) -> Check:
+    """Whether a command fits, given as a shell's text or as its words. `model` stands for the one that it names."""
+    hardware = on if isinstance(on, Topology) else described_topology(on, catalog, options)
+    if isinstance(command, str):
+        read = Check.from_buffer(command, catalog=catalog, label="command.sh", **options)
+    else:
+        read = Check.from_command(command, **options)
+    builder = CheckBuilder().add_check(read)
+    for job in range(read.job_count):
+        source = read.model(job) if model is None else model
+        builder.plan_job(job, model=None if source is None else load_model(source), topology=hardware, **options)
+    return builder.build()
+
+
+def recommend(model: ModelSource, *, catalog: Catalog | None = None, **options: Unpack[Options]) -> Recommendation:
     """The instances on which a model fits, cheapest first."""
     return Recommendation(load_model(model), catalog, **options)
 

@@ -32,7 +32,7 @@ def decoder(annotation: Any) -> Callable[[Any], Any]:
 
     def record(value: Any) -> Any:
         made = object.__new__(annotation)
-        vars(made).update({name: field(value.get(key)) for name, key, field in fields()})
+        vars(made).update({name: field(value[key]) for name, key, field in fields() if key in value})
         return made
 
     return record

@@ -1,5 +1,7 @@
 """The exceptions. The native module calls `failure` and `unusable` to make them."""
 
+import errno as codes
+
 from ._enums import Status
 
 
@@ -41,6 +43,14 @@ class FileError(Error, OSError):
     """A file cannot be read or written."""
 
 
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or a folder is not there."""
+
+    # Set on the instance, these would replace the message, and be lost by pickle.
+    errno = codes.ENOENT
+    filename = property(lambda self: self.file)
+
+
 _CLASSES: dict[int, type[Error]] = {
     Status.INVALID_ARGUMENT: InvalidArgumentError,
     Status.PARSE: ParseError,
@@ -53,7 +63,8 @@ _CLASSES: dict[int, type[Error]] = {
 
 
 def failure(status: int, reason: str, message: str, file: str | None = None, line: int = -1) -> Error:
-    error = _CLASSES.get(status, Error)(message)
+    is_missing = status == Status.IO and reason == "no_such_file"
+    error = (MissingFileError if is_missing else _CLASSES.get(status, Error))(message)
     error.status, error.reason, error.file, error.line = Status(status), reason, file, line if line > 0 else None
     return error
 

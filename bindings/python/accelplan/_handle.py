@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+    from ._origin import Call
 
 
 class Handle:
@@ -15,20 +17,23 @@ class Handle:
 
     _handle: object = None
     _record: Any = None
+    _calls: tuple[Call, ...] = ()  # that loaded a model
 
     def __init__(self) -> None:
         makers = ", ".join(name for name in dir(self) if name.startswith("from_"))
         raise TypeError(f"make a {type(self).__name__} with one of its class methods: {makers}")
 
     @classmethod
-    def _adopt(cls, capsule: object) -> Self:
+    def _adopt(cls, capsule: object, calls: tuple[Call, ...] = ()) -> Self:
         self = cls.__new__(cls)
         self._handle = capsule
+        if calls:
+            self._calls = calls
         return self
 
     def close(self) -> None:
         """Frees it now, or when the calls that other threads have begun return. Closing twice is harmless."""
-        self._handle = self._record = None
+        self._handle, self._record, self._calls = None, None, ()
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +47,7 @@ class Handle:
     def __repr__(self) -> str:
         return f"<accelplan.{type(self).__name__} {'closed' if self._handle is None else self._summary()}>"
 
-    def __reduce__(self) -> NoReturn:
+    def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} cannot be pickled or copied; the record from describe() can")
 
 

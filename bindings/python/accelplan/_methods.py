@@ -4,11 +4,47 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from . import _origin
+
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ._api import Mesh, Model, Plan, Recommendation, Suggestion, Topology
+    from ._api import Check, Mesh, Model, Plan, Recommendation, Suggestion, Topology
     from .records import Choice, SuggestedModel
+
+
+def to_dict(self: Any) -> dict[str, Any]:
+    """Its JSON, as plain values."""
+    import json
+
+    result: dict[str, Any] = json.loads(self.to_json())
+    return result
+
+
+def fits(self: Any) -> bool:
+    return bool(self.fits)
+
+
+def count(self: Recommendation | Suggestion) -> int:
+    return self.count
+
+
+def as_text(self: Check | Plan | Recommendation | Suggestion) -> str:
+    from ._display import blocks_of
+
+    if self._handle is None:
+        return repr(self)
+    return "\n".join(line for block in blocks_of(self.describe()) for line in block.text())
+
+
+def as_html(self: Check | Plan | Recommendation | Suggestion) -> str:
+    from ._display import blocks_of
+
+    return f"<div>{''.join(block.html() for block in blocks_of(self.describe()))}</div>"
+
+
+def check_summary(self: Check) -> str:
+    return f"fits={self.fits} jobs={self.job_count}"
 
 
 def mesh_tolist(self: Mesh) -> list[Any]:
@@ -45,6 +81,10 @@ def model_summary(self: Model) -> str:
     return self.name
 
 
+def model_reduce(self: Model) -> tuple[Any, ...]:
+    return _origin.load_again, (self._calls, _origin.sizes_of(self))
+
+
 def topology_summary(self: Topology) -> str:
     return f"machines={self.machine_count} devices={self.device_count}"
 
@@ -52,16 +92,6 @@ def topology_summary(self: Topology) -> str:
 def plan_summary(self: Plan) -> str:
     verdict = "fits" if self.fits else f"does not fit ({self.reason})"
     return f"{verdict} tp={self.tp} pp={self.pp} dp={self.dp} context={self.context}"
-
-
-def plan_bool(self: Plan) -> bool:
-    return self.fits
-
-
-def plan_repr_html(self: Plan) -> str:
-    from ._notebook import plan_html
-
-    return plan_html(self.describe())
 
 
 def recommendation_summary(self: Recommendation) -> str:
@@ -77,16 +107,6 @@ def recommendation_getitem(self: Recommendation, index: int) -> Choice:
     return self.choices[index]
 
 
-def recommendation_len(self: Recommendation) -> int:
-    return self.count
-
-
-def recommendation_repr_html(self: Recommendation) -> str:
-    from ._notebook import recommendation_html
-
-    return recommendation_html(self.describe())
-
-
 def suggestion_summary(self: Suggestion) -> str:
     first = [f"{choice.model} {choice.quant}" for choice in self.choices[:3]]
     return ", ".join(first + ["..."] * (self.count > 3)) or "nothing runs"
@@ -98,7 +118,3 @@ def suggestion_iter(self: Suggestion) -> Iterator[SuggestedModel]:
 
 def suggestion_getitem(self: Suggestion, index: int) -> SuggestedModel:
     return self.choices[index]
-
-
-def suggestion_len(self: Suggestion) -> int:
-    return self.count

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from . import _raw
+from ._handle import Handle
 from ._option_types import FLAGS
 
 
@@ -47,6 +48,8 @@ def native_options(values: Mapping[str, object]) -> object:
         flag, kind = FLAGS.get(keyword) or (keyword.replace("_", "-"), "text")
         if type(value) is str or (type(value) is int and kind != "size"):
             _raw.accelplan_options_set(options, flag, str(value))
+        elif flag == "draft" and isinstance(value, Handle):
+            _raw.accelplan_options_set_draft(options, _raw.accelplan_model_name(value), value)
         elif value is not None:
             for text in texts(flag, kind, value):
                 _raw.accelplan_options_set(options, flag, text)

@@ -4,6 +4,8 @@ use std::ffi::{c_char, CStr, CString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
+
 use crate::generated::sys;
 use crate::{Error, Result, Status};
 
@@ -79,4 +81,8 @@ pub(crate) unsafe fn owned(text: *mut c_char) -> String {
     let copy = copied(text).unwrap_or_default();
     sys::accelplan_string_free(text);
     copy
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|cause| Error::new(Status::INTERNAL, "bad_result", cause))
 }

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use serde::Serialize;
+
 use crate::call::copied;
 use crate::generated::sys;
 use crate::Status;
@@ -8,7 +10,7 @@ use crate::Status;
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Error {
     pub status: Status,

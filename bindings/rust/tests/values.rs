@@ -79,3 +79,31 @@ fn handles_print_no_address() -> Result<()> {
     assert_eq!(format!("{:?}", Catalog::new()?), "Catalog { .. }");
     Ok(())
 }
+
+#[test]
+fn records_go_through_serde() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let plan = Plan::from_names("llama-3.1-70b", "p5.48xlarge", &Options::new())?;
+    let written = serde_json::to_string(&plan.describe()?)?;
+    assert_eq!(serde_json::from_str::<PlanResult>(&written)?, plan.describe()?);
+    let launched = |saved: &str| Launch::from_buffer(saved, None, "shell", &[], &LaunchOptions::new());
+    assert_eq!(launched(&written)?.text(), launched(&plan.to_json()?)?.text());
+
+    let placed = Topology::from_name(None, "p5.48xlarge")?.place(1, &[6], &PlaceOptions::new())?;
+    let expected = r#"{"ids":[6],"limiting_position":null,"bottleneck_bytes_per_s":null,"optimal":true}"#;
+    assert_eq!(serde_json::to_string(&placed)?, expected);
+    assert_eq!(serde_json::to_value(Model::from_name("llama-99").unwrap_err())?["status"], "not_found");
+    Ok(())
+}
+
+#[test]
+fn a_draft_may_be_loaded_already() -> Result<()> {
+    let plan = |options: Options| Plan::from_names("llama-3.1-8b", "H100_SXM", &options.context(4096))?.describe();
+    let loaded = Options::new().draft_model(Model::from_name("llama-3.2-1b")?);
+    assert_eq!(plan(loaded)?, plan(Options::new().draft("llama-3.2-1b"))?);
+    Ok(())
+}
+
+#[test]
+fn the_crate_carries_its_libraries_notices() {
+    assert!(THIRD_PARTY_NOTICES.contains("Kirill Simonov"));
+}

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::{fmt, ptr};
 
+use serde::{Serialize, Serializer};
+
 use super::{options::*, records::*, sys};
-use crate::call::{array, lent, owned, Text, Texts};
-use crate::json::decode;
+use crate::call::{array, decode, lent, owned, Text, Texts};
 use crate::settings::Configured;
 use crate::{Error, Result};
 
@@ -55,6 +56,18 @@ pub fn choose_gguf_files(files: &[&str], tag: Option<&str>) -> Result<Vec<i64>> 
         })
     })?;
     Ok(out_indices)
+}
+
+/// Lists every option, with its type, range, default and help.
+pub fn known_options_to_json() -> Result<String> {
+    let mut out_json = ptr::null_mut();
+    Error::check(|error| unsafe { sys::accelplan_known_options_to_json(&mut out_json, error) })?;
+    Ok(unsafe { owned(out_json) })
+}
+
+/// Lists every option, with its type, range, default and help.
+pub fn describe_known_options() -> Result<OptionsResult> {
+    decode(&known_options_to_json()?)
 }
 
 /// The name of a variable that selection reads, counting from 0; `None` when unknown, as `index` is past the
@@ -171,7 +184,7 @@ pub fn describe_tensor(r#type: DataType, dims: &[i64], batch: Option<i64>) -> Re
 }
 
 /// The answer of Mesh::device_capability().
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MeshDeviceCapabilityInfo {
     /// `None` when unknown.
@@ -185,7 +198,7 @@ pub struct MeshDeviceCapabilityInfo {
 }
 
 /// The answer of Mesh::device().
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MeshDeviceInfo<'a> {
     pub local_id: i64,
@@ -196,7 +209,7 @@ pub struct MeshDeviceInfo<'a> {
 }
 
 /// The answer of Mesh::link().
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MeshLinkInfo<'a> {
     /// The number of `type_name`, or LinkType::UNKNOWN.
@@ -209,7 +222,7 @@ pub struct MeshLinkInfo<'a> {
 }
 
 /// The answer of Cluster::place() and Topology::place().
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Placement {
     pub ids: Vec<i64>,
@@ -221,7 +234,7 @@ pub struct Placement {
 }
 
 /// The answer of Selection::variable().
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SelectionVariableInfo<'a> {
     pub name: &'a str,
@@ -229,7 +242,7 @@ pub struct SelectionVariableInfo<'a> {
 }
 
 /// The answer of Topology::link().
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TopologyLinkInfo {
     pub r#type: LinkType,
@@ -335,6 +348,12 @@ impl fmt::Debug for Status {
     }
 }
 
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -394,6 +413,12 @@ impl fmt::Debug for CatalogEntry {
     }
 }
 
+impl Serialize for CatalogEntry {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
 impl fmt::Display for CatalogEntry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -428,6 +453,12 @@ impl From<i32> for DeviceType {
 impl fmt::Debug for DeviceType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self}")
+    }
+}
+
+impl Serialize for DeviceType {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
     }
 }
 
@@ -485,6 +516,12 @@ impl From<i32> for LinkType {
 impl fmt::Debug for LinkType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self}")
+    }
+}
+
+impl Serialize for LinkType {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
     }
 }
 
@@ -567,6 +604,12 @@ impl fmt::Debug for MemoryKind {
     }
 }
 
+impl Serialize for MemoryKind {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
 impl fmt::Display for MemoryKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -619,6 +662,12 @@ impl From<i32> for DataType {
 impl fmt::Debug for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{self}")
+    }
+}
+
+impl Serialize for DataType {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
     }
 }
 
@@ -746,6 +795,12 @@ impl fmt::Debug for TritonPriority {
     }
 }
 
+impl Serialize for TritonPriority {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
 impl fmt::Display for TritonPriority {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -769,7 +824,7 @@ impl TritonPriority {
 }
 
 /// A catalog. Immutable. Wherever one is an input, `None` means the built-in catalog.
-pub struct Catalog(*mut sys::accelplan_catalog);
+pub struct Catalog(pub(crate) *mut sys::accelplan_catalog);
 
 impl fmt::Debug for Catalog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -1051,7 +1106,7 @@ impl Catalog {
 }
 
 /// Lays files and entries over a catalog. A call that fails changes nothing.
-pub struct CatalogBuilder(*mut sys::accelplan_catalog_builder);
+pub struct CatalogBuilder(pub(crate) *mut sys::accelplan_catalog_builder);
 
 impl fmt::Debug for CatalogBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -1190,7 +1245,7 @@ impl CatalogBuilder {
 }
 
 /// The jobs that a source starts, and their plans. A command is one job. Making one runs nothing. Immutable.
-pub struct Check(*mut sys::accelplan_check);
+pub struct Check(pub(crate) *mut sys::accelplan_check);
 
 impl fmt::Debug for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -1359,7 +1414,7 @@ impl Check {
 }
 
 /// Collects the jobs of several checks, and plans each with its own model and hardware.
-pub struct CheckBuilder(*mut sys::accelplan_check_builder);
+pub struct CheckBuilder(pub(crate) *mut sys::accelplan_check_builder);
 
 impl fmt::Debug for CheckBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -1426,7 +1481,7 @@ impl CheckBuilder {
 }
 
 /// The claims on a topology. It locks itself.
-pub struct Cluster(*mut sys::accelplan_cluster);
+pub struct Cluster(pub(crate) *mut sys::accelplan_cluster);
 
 impl fmt::Debug for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -1655,7 +1710,7 @@ impl Cluster {
 }
 
 /// What starts a plan on one target. Making one starts nothing. Immutable.
-pub struct Launch(*mut sys::accelplan_launch);
+pub struct Launch(pub(crate) *mut sys::accelplan_launch);
 
 impl fmt::Debug for Launch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -1751,7 +1806,7 @@ impl Launch {
 }
 
 /// A named mesh, with any records of its devices, links and machines. Immutable.
-pub struct Mesh(*mut sys::accelplan_mesh);
+pub struct Mesh(pub(crate) *mut sys::accelplan_mesh);
 
 impl fmt::Debug for Mesh {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -2160,7 +2215,7 @@ impl Mesh {
 }
 
 /// Renames a mesh and adds records to it.
-pub struct MeshBuilder(*mut sys::accelplan_mesh_builder);
+pub struct MeshBuilder(pub(crate) *mut sys::accelplan_mesh_builder);
 
 impl fmt::Debug for MeshBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -2271,7 +2326,7 @@ impl MeshBuilder {
 }
 
 /// A model. It never changes, so threads may share it.
-pub struct Model(*mut sys::accelplan_model);
+pub struct Model(pub(crate) *mut sys::accelplan_model);
 
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -2408,7 +2463,7 @@ impl Model {
 }
 
 /// Gathers the files that describe one model. A call that fails changes nothing.
-pub struct ModelBuilder(*mut sys::accelplan_model_builder);
+pub struct ModelBuilder(pub(crate) *mut sys::accelplan_model_builder);
 
 impl fmt::Debug for ModelBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -2586,7 +2641,7 @@ impl ModelBuilder {
 }
 
 /// The answer for one model, some hardware and a set of options. Immutable.
-pub struct Plan(*mut sys::accelplan_plan);
+pub struct Plan(pub(crate) *mut sys::accelplan_plan);
 
 impl fmt::Debug for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -2775,7 +2830,7 @@ impl Plan {
 }
 
 /// The instances on which a model fits with room, each at its fewest machines. Immutable.
-pub struct Recommendation(*mut sys::accelplan_recommendation);
+pub struct Recommendation(pub(crate) *mut sys::accelplan_recommendation);
 
 impl fmt::Debug for Recommendation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -2846,7 +2901,7 @@ impl Recommendation {
 }
 
 /// Some devices, in order. Immutable.
-pub struct Selection(*mut sys::accelplan_selection);
+pub struct Selection(pub(crate) *mut sys::accelplan_selection);
 
 impl fmt::Debug for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -3079,7 +3134,7 @@ impl Selection {
 }
 
 /// The models that some hardware runs well. Immutable.
-pub struct Suggestion(*mut sys::accelplan_suggestion);
+pub struct Suggestion(pub(crate) *mut sys::accelplan_suggestion);
 
 impl fmt::Debug for Suggestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -3134,7 +3189,7 @@ impl Suggestion {
 }
 
 /// Some hardware. Immutable.
-pub struct Topology(*mut sys::accelplan_topology);
+pub struct Topology(pub(crate) *mut sys::accelplan_topology);
 
 impl fmt::Debug for Topology {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -3502,7 +3557,7 @@ impl Topology {
 }
 
 /// Collects views of the same hardware, to merge into one topology.
-pub struct TopologyBuilder(*mut sys::accelplan_topology_builder);
+pub struct TopologyBuilder(pub(crate) *mut sys::accelplan_topology_builder);
 
 impl fmt::Debug for TopologyBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -3671,7 +3726,7 @@ impl TopologyBuilder {
 }
 
 /// One model's configuration, or a repository's, with its problems. Immutable.
-pub struct TritonConfig(*mut sys::accelplan_triton_config);
+pub struct TritonConfig(pub(crate) *mut sys::accelplan_triton_config);
 
 impl fmt::Debug for TritonConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
-use crate::json::FromJson;
+use serde::{Deserialize, Serialize};
 
 /// One device as its driver shows it. Null is unknown.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Accelerator {
     /// Left out inside a catalog.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
     pub id: String,
     /// As marketed: a label, not a size to compute with.
@@ -53,52 +52,14 @@ pub struct Accelerator {
     pub pci_device_ids: Vec<String>,
     pub mig_profiles: Vec<MigProfile>,
     /// From calibrate; left out when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub starts: Option<Vec<MeasuredStart>>,
     /// By platform, the preferred name first.
     pub names: BTreeMap<String, Vec<String>>,
 }
 
-impl FromJson for Accelerator {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            id: FromJson::from_json(&value["id"])?,
-            memory_gb: FromJson::from_json(&value["memory_gb"])?,
-            vendor: FromJson::from_json(&value["vendor"])?,
-            kind: FromJson::from_json(&value["kind"])?,
-            architecture: FromJson::from_json(&value["architecture"])?,
-            target: FromJson::from_json(&value["target"])?,
-            driver_total_bytes: FromJson::from_json(&value["driver_total_bytes"])?,
-            old_driver_total_bytes: FromJson::from_json(&value["old_driver_total_bytes"])?,
-            usable_bytes: FromJson::from_json(&value["usable_bytes"])?,
-            usable_is_estimate: FromJson::from_json(&value["usable_is_estimate"])?,
-            shares_host_memory: FromJson::from_json(&value["shares_host_memory"])?,
-            memory_bytes_per_s: FromJson::from_json(&value["memory_bytes_per_s"])?,
-            fp16_flops: FromJson::from_json(&value["fp16_flops"])?,
-            fp8_flops: FromJson::from_json(&value["fp8_flops"])?,
-            has_bf16: FromJson::from_json(&value["has_bf16"])?,
-            has_fp8: FromJson::from_json(&value["has_fp8"])?,
-            fp8_variant: FromJson::from_json(&value["fp8_variant"])?,
-            link_type: FromJson::from_json(&value["link_type"])?,
-            link_count: FromJson::from_json(&value["link_count"])?,
-            link_bytes_per_s: FromJson::from_json(&value["link_bytes_per_s"])?,
-            quoted_link_bytes_per_s: FromJson::from_json(&value["quoted_link_bytes_per_s"])?,
-            pcie_generation: FromJson::from_json(&value["pcie_generation"])?,
-            cores_per_device: FromJson::from_json(&value["cores_per_device"])?,
-            workers_per_device: FromJson::from_json(&value["workers_per_device"])?,
-            devices_per_package: FromJson::from_json(&value["devices_per_package"])?,
-            note: FromJson::from_json(&value["note"])?,
-            source: FromJson::from_json(&value["source"])?,
-            pci_device_ids: FromJson::from_json(&value["pci_device_ids"])?,
-            mig_profiles: FromJson::from_json(&value["mig_profiles"])?,
-            starts: FromJson::from_json(&value["starts"])?,
-            names: FromJson::from_json(&value["names"])?,
-        })
-    }
-}
-
 /// What one start of an engine took on this card, beyond its plan's ledger.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeasuredStart {
     pub engine: String,
@@ -115,21 +76,7 @@ pub struct MeasuredStart {
     pub extra_bytes: i64,
 }
 
-impl FromJson for MeasuredStart {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            engine: FromJson::from_json(&value["engine"])?,
-            version: FromJson::from_json(&value["version"])?,
-            tp: FromJson::from_json(&value["tp"])?,
-            parameters: FromJson::from_json(&value["parameters"])?,
-            weight_bytes: FromJson::from_json(&value["weight_bytes"])?,
-            extra_weight_bytes: FromJson::from_json(&value["extra_weight_bytes"])?,
-            extra_bytes: FromJson::from_json(&value["extra_bytes"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MigProfile {
     pub name: String,
@@ -142,22 +89,8 @@ pub struct MigProfile {
     pub placements: Vec<i64>,
 }
 
-impl FromJson for MigProfile {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            usable_bytes: FromJson::from_json(&value["usable_bytes"])?,
-            usable_is_estimate: FromJson::from_json(&value["usable_is_estimate"])?,
-            compute_slices: FromJson::from_json(&value["compute_slices"])?,
-            memory_slices: FromJson::from_json(&value["memory_slices"])?,
-            max_instances: FromJson::from_json(&value["max_instances"])?,
-            placements: FromJson::from_json(&value["placements"])?,
-        })
-    }
-}
-
 /// An overlay for the catalog, with what some start-up logs show.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CalibrationOverlay {
     pub schema: String,
@@ -165,37 +98,18 @@ pub struct CalibrationOverlay {
     pub warnings: Vec<String>,
 }
 
-impl FromJson for CalibrationOverlay {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            accelerators: FromJson::from_json(&value["accelerators"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CalibratedCard {
     pub id: String,
     /// Where a log gives the device's total.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub usable_bytes: Option<i64>,
     pub starts: Vec<MeasuredStart>,
 }
 
-impl FromJson for CalibratedCard {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            id: FromJson::from_json(&value["id"])?,
-            usable_bytes: FromJson::from_json(&value["usable_bytes"])?,
-            starts: FromJson::from_json(&value["starts"])?,
-        })
-    }
-}
-
 /// A whole catalog. This is also its saved form.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CatalogListing {
     pub schema: String,
@@ -203,17 +117,7 @@ pub struct CatalogListing {
     pub instances: Vec<Instance>,
 }
 
-impl FromJson for CatalogListing {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            accelerators: FromJson::from_json(&value["accelerators"])?,
-            instances: FromJson::from_json(&value["instances"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CheckResult {
     pub schema: String,
@@ -224,18 +128,7 @@ pub struct CheckResult {
     pub warnings: Vec<String>,
 }
 
-impl FromJson for CheckResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            fits: FromJson::from_json(&value["fits"])?,
-            jobs: FromJson::from_json(&value["jobs"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CheckedJob {
     /// Null for a command.
@@ -272,51 +165,17 @@ pub struct CheckedJob {
     pub fixed_by: Option<i64>,
 }
 
-impl FromJson for CheckedJob {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            file: FromJson::from_json(&value["file"])?,
-            line: FromJson::from_json(&value["line"])?,
-            engine: FromJson::from_json(&value["engine"])?,
-            trainer: FromJson::from_json(&value["trainer"])?,
-            version: FromJson::from_json(&value["version"])?,
-            model: FromJson::from_json(&value["model"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            accelerator: FromJson::from_json(&value["accelerator"])?,
-            options: FromJson::from_json(&value["options"])?,
-            unread: FromJson::from_json(&value["unread"])?,
-            observed: FromJson::from_json(&value["observed"])?,
-            fits: FromJson::from_json(&value["fits"])?,
-            findings: FromJson::from_json(&value["findings"])?,
-            plan: FromJson::from_json(&value["plan"])?,
-            fixed: FromJson::from_json(&value["fixed"])?,
-            fixed_by: FromJson::from_json(&value["fixed_by"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// error, warning or note.
     pub severity: String,
-    /// A plan's reason, or start, idle_devices, tight, unknown_value, unread, typo, or refused for a job in a folder
-    /// that its engine would not take.
+    /// A plan's reason, or start, idle_devices, tight, unknown_value or unread.
     pub code: String,
     pub message: String,
 }
 
-impl FromJson for Finding {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            severity: FromJson::from_json(&value["severity"])?,
-            code: FromJson::from_json(&value["code"])?,
-            message: FromJson::from_json(&value["message"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ObservedStart {
     pub version: Option<String>,
@@ -336,23 +195,7 @@ pub struct ObservedStart {
     pub planned: Option<PlannedStart>,
 }
 
-impl FromJson for ObservedStart {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            version: FromJson::from_json(&value["version"])?,
-            outcome: FromJson::from_json(&value["outcome"])?,
-            weights_bytes: FromJson::from_json(&value["weights_bytes"])?,
-            activations_bytes: FromJson::from_json(&value["activations_bytes"])?,
-            graphs_bytes: FromJson::from_json(&value["graphs_bytes"])?,
-            kv_cache_bytes: FromJson::from_json(&value["kv_cache_bytes"])?,
-            kv_tokens: FromJson::from_json(&value["kv_tokens"])?,
-            total_bytes: FromJson::from_json(&value["total_bytes"])?,
-            planned: FromJson::from_json(&value["planned"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlannedStart {
     pub weights_bytes: i64,
@@ -361,19 +204,8 @@ pub struct PlannedStart {
     pub kv_cache_bytes: i64,
 }
 
-impl FromJson for PlannedStart {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            weights_bytes: FromJson::from_json(&value["weights_bytes"])?,
-            activations_bytes: FromJson::from_json(&value["activations_bytes"])?,
-            graphs_bytes: FromJson::from_json(&value["graphs_bytes"])?,
-            kv_cache_bytes: FromJson::from_json(&value["kv_cache_bytes"])?,
-        })
-    }
-}
-
 /// A cluster's claims and unhealthy devices. This is also the saved form.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClusterResult {
     pub schema: String,
@@ -382,30 +214,14 @@ pub struct ClusterResult {
     pub unhealthy: Vec<ClusterDevice>,
 }
 
-impl FromJson for ClusterResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            claims: FromJson::from_json(&value["claims"])?,
-            unhealthy: FromJson::from_json(&value["unhealthy"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClusterClaim {
     pub name: String,
     pub holds: Vec<ClusterHold>,
 }
 
-impl FromJson for ClusterClaim {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self { name: FromJson::from_json(&value["name"])?, holds: FromJson::from_json(&value["holds"])? })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClusterHold {
     pub device: ClusterDevice,
@@ -415,17 +231,7 @@ pub struct ClusterHold {
     pub bytes: Option<i64>,
 }
 
-impl FromJson for ClusterHold {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            device: FromJson::from_json(&value["device"])?,
-            slice: FromJson::from_json(&value["slice"])?,
-            bytes: FromJson::from_json(&value["bytes"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClusterDevice {
     pub machine: String,
@@ -437,22 +243,12 @@ pub struct ClusterDevice {
     pub absent: bool,
 }
 
-impl FromJson for ClusterDevice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            machine: FromJson::from_json(&value["machine"])?,
-            index: FromJson::from_json(&value["index"])?,
-            uuid: FromJson::from_json(&value["uuid"])?,
-            absent: FromJson::from_json(&value["absent"])?,
-        })
-    }
-}
-
 /// A machine that a provider rents. Null is unknown.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Instance {
     /// Left out inside a catalog.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
     pub id: String,
     pub accelerator: String,
@@ -497,47 +293,8 @@ pub struct Instance {
     pub source: Option<String>,
 }
 
-impl FromJson for Instance {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            id: FromJson::from_json(&value["id"])?,
-            accelerator: FromJson::from_json(&value["accelerator"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            device_fraction: FromJson::from_json(&value["device_fraction"])?,
-            workers: FromJson::from_json(&value["workers"])?,
-            usable_bytes_per_device: FromJson::from_json(&value["usable_bytes_per_device"])?,
-            usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
-            p2p_peers: FromJson::from_json(&value["p2p_peers"])?,
-            provider: FromJson::from_json(&value["provider"])?,
-            cores_per_device: FromJson::from_json(&value["cores_per_device"])?,
-            workers_per_device: FromJson::from_json(&value["workers_per_device"])?,
-            slice_usable_bytes: FromJson::from_json(&value["slice_usable_bytes"])?,
-            vcpus: FromJson::from_json(&value["vcpus"])?,
-            host_memory_bytes: FromJson::from_json(&value["host_memory_bytes"])?,
-            fabric: FromJson::from_json(&value["fabric"])?,
-            fabric_basis: FromJson::from_json(&value["fabric_basis"])?,
-            p2p_bytes_per_s: FromJson::from_json(&value["p2p_bytes_per_s"])?,
-            network_bytes_per_s: FromJson::from_json(&value["network_bytes_per_s"])?,
-            sustained_network_bytes_per_s: FromJson::from_json(&value["sustained_network_bytes_per_s"])?,
-            has_rdma: FromJson::from_json(&value["has_rdma"])?,
-            rdma_bytes_per_s: FromJson::from_json(&value["rdma_bytes_per_s"])?,
-            efa_interfaces: FromJson::from_json(&value["efa_interfaces"])?,
-            price_region: FromJson::from_json(&value["price_region"])?,
-            price_date: FromJson::from_json(&value["price_date"])?,
-            price_source: FromJson::from_json(&value["price_source"])?,
-            spot_usd_per_hour: FromJson::from_json(&value["spot_usd_per_hour"])?,
-            spot_price_region: FromJson::from_json(&value["spot_price_region"])?,
-            spot_price_date: FromJson::from_json(&value["spot_price_date"])?,
-            spot_price_source: FromJson::from_json(&value["spot_price_source"])?,
-            note: FromJson::from_json(&value["note"])?,
-            source: FromJson::from_json(&value["source"])?,
-        })
-    }
-}
-
 /// A plan as processes to start, and as one target's file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LaunchResult {
     pub schema: String,
@@ -554,22 +311,8 @@ pub struct LaunchResult {
     pub warnings: Vec<String>,
 }
 
-impl FromJson for LaunchResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            target: FromJson::from_json(&value["target"])?,
-            processes: FromJson::from_json(&value["processes"])?,
-            files: FromJson::from_json(&value["files"])?,
-            secrets: FromJson::from_json(&value["secrets"])?,
-            text: FromJson::from_json(&value["text"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-        })
-    }
-}
-
 /// Devices on a grid with named axes. This is also the saved form.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeshResult {
     pub schema: String,
@@ -585,22 +328,7 @@ pub struct MeshResult {
     pub links: Vec<MeshLink>,
 }
 
-impl FromJson for MeshResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            name: FromJson::from_json(&value["name"])?,
-            names: FromJson::from_json(&value["names"])?,
-            shape: FromJson::from_json(&value["shape"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            groups: FromJson::from_json(&value["groups"])?,
-            machines: FromJson::from_json(&value["machines"])?,
-            links: FromJson::from_json(&value["links"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeshMachine {
     pub id: i64,
@@ -612,19 +340,7 @@ pub struct MeshMachine {
     pub devices: Vec<MeshDevice>,
 }
 
-impl FromJson for MeshMachine {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            id: FromJson::from_json(&value["id"])?,
-            name: FromJson::from_json(&value["name"])?,
-            networked: FromJson::from_json(&value["networked"])?,
-            network_bytes_per_s: FromJson::from_json(&value["network_bytes_per_s"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeshDevice {
     pub id: i64,
@@ -637,22 +353,8 @@ pub struct MeshDevice {
     pub clock_ghz: Option<f64>,
 }
 
-impl FromJson for MeshDevice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            id: FromJson::from_json(&value["id"])?,
-            local_id: FromJson::from_json(&value["local_id"])?,
-            r#type: FromJson::from_json(&value["type"])?,
-            single_precision_flops: FromJson::from_json(&value["single_precision_flops"])?,
-            double_precision_flops: FromJson::from_json(&value["double_precision_flops"])?,
-            memory_bytes: FromJson::from_json(&value["memory_bytes"])?,
-            clock_ghz: FromJson::from_json(&value["clock_ghz"])?,
-        })
-    }
-}
-
 /// In one direction.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeshLink {
     pub source: i64,
@@ -663,22 +365,11 @@ pub struct MeshLink {
     pub latency: Option<i64>,
 }
 
-impl FromJson for MeshLink {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            source: FromJson::from_json(&value["source"])?,
-            target: FromJson::from_json(&value["target"])?,
-            r#type: FromJson::from_json(&value["type"])?,
-            bytes_per_s: FromJson::from_json(&value["bytes_per_s"])?,
-            latency: FromJson::from_json(&value["latency"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModelResult {
     /// Left out where a model is part of another result.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<String>,
     pub name: String,
     /// What an engine is given to load it: a Hub id, a folder or a GGUF file.
@@ -706,29 +397,7 @@ pub struct ModelResult {
     pub assumptions: Vec<String>,
 }
 
-impl FromJson for ModelResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            name: FromJson::from_json(&value["name"])?,
-            source: FromJson::from_json(&value["source"])?,
-            architecture: FromJson::from_json(&value["architecture"])?,
-            dtype: FromJson::from_json(&value["dtype"])?,
-            quantization: FromJson::from_json(&value["quantization"])?,
-            parameters: FromJson::from_json(&value["parameters"])?,
-            active_parameters: FromJson::from_json(&value["active_parameters"])?,
-            weight_bytes: FromJson::from_json(&value["weight_bytes"])?,
-            kv_bytes_per_token: FromJson::from_json(&value["kv_bytes_per_token"])?,
-            layers: FromJson::from_json(&value["layers"])?,
-            max_context: FromJson::from_json(&value["max_context"])?,
-            caches: FromJson::from_json(&value["caches"])?,
-            exact: FromJson::from_json(&value["exact"])?,
-            assumptions: FromJson::from_json(&value["assumptions"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModelCache {
     /// full, sliding, chunked, latent, recurrent or cross.
@@ -744,21 +413,34 @@ pub struct ModelCache {
     pub state_elements: Option<i64>,
 }
 
-impl FromJson for ModelCache {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            kind: FromJson::from_json(&value["kind"])?,
-            layers: FromJson::from_json(&value["layers"])?,
-            kv_heads: FromJson::from_json(&value["kv_heads"])?,
-            head_dim: FromJson::from_json(&value["head_dim"])?,
-            window: FromJson::from_json(&value["window"])?,
-            state_elements: FromJson::from_json(&value["state_elements"])?,
-        })
-    }
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OptionsResult {
+    pub schema: String,
+    pub options: Vec<KnownOption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct KnownOption {
+    /// Its flag, less the two hyphens.
+    pub name: String,
+    /// switch, integer, tokens, count, size, real, duration, choice, text, or list for one that may be repeated.
+    pub r#type: String,
+    /// Where it applies, such as plan, serving, training or launch.
+    pub scopes: Vec<String>,
+    /// The values that it takes, where they are few.
+    pub choices: Vec<String>,
+    /// Of a number. A size is in bytes, and a duration in seconds.
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    /// For people.
+    pub default: String,
+    pub help: String,
 }
 
 /// The best devices for a job.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlaceResult {
     pub schema: String,
@@ -776,23 +458,7 @@ pub struct PlaceResult {
     pub optimal: bool,
 }
 
-impl FromJson for PlaceResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            placed: FromJson::from_json(&value["placed"])?,
-            message: FromJson::from_json(&value["message"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            machines: FromJson::from_json(&value["machines"])?,
-            slice: FromJson::from_json(&value["slice"])?,
-            bottleneck_bytes_per_s: FromJson::from_json(&value["bottleneck_bytes_per_s"])?,
-            limiting_link: FromJson::from_json(&value["limiting_link"])?,
-            optimal: FromJson::from_json(&value["optimal"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlacedMachine {
     pub name: String,
@@ -804,20 +470,8 @@ pub struct PlacedMachine {
     pub uuids: Vec<Option<String>>,
 }
 
-impl FromJson for PlacedMachine {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            path: FromJson::from_json(&value["path"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            indices: FromJson::from_json(&value["indices"])?,
-            uuids: FromJson::from_json(&value["uuids"])?,
-        })
-    }
-}
-
 /// Where the job goes on a card in MIG mode.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlacedSlice {
     /// Among the card's slices.
@@ -826,18 +480,8 @@ pub struct PlacedSlice {
     pub uuid: Option<String>,
 }
 
-impl FromJson for PlacedSlice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            index: FromJson::from_json(&value["index"])?,
-            profile: FromJson::from_json(&value["profile"])?,
-            uuid: FromJson::from_json(&value["uuid"])?,
-        })
-    }
-}
-
 /// The slowest link of the ring.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LimitingLink {
     pub a: i64,
@@ -846,18 +490,7 @@ pub struct LimitingLink {
     pub lanes: Option<i64>,
 }
 
-impl FromJson for LimitingLink {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            a: FromJson::from_json(&value["a"])?,
-            b: FromJson::from_json(&value["b"])?,
-            r#type: FromJson::from_json(&value["type"])?,
-            lanes: FromJson::from_json(&value["lanes"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlanResult {
     pub schema: String,
@@ -902,6 +535,7 @@ pub struct PlanResult {
     /// With it, the rest of the plan is of the decode group, but for traffic and the price.
     pub disaggregation: Option<Disaggregation>,
     /// The prefill group of a disaggregated plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub prefill: Option<Box<PlanResult>>,
     pub usd_per_hour: Option<f64>,
     pub alternatives: Vec<Alternative>,
@@ -911,45 +545,7 @@ pub struct PlanResult {
     pub launch_inputs: LaunchInputs,
 }
 
-impl FromJson for PlanResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            fits: FromJson::from_json(&value["fits"])?,
-            tight: FromJson::from_json(&value["tight"])?,
-            reasons: FromJson::from_json(&value["reasons"])?,
-            remedies: FromJson::from_json(&value["remedies"])?,
-            model: FromJson::from_json(&value["model"])?,
-            options: FromJson::from_json(&value["options"])?,
-            engine: FromJson::from_json(&value["engine"])?,
-            parallel: FromJson::from_json(&value["parallel"])?,
-            nodes: FromJson::from_json(&value["nodes"])?,
-            hardware_device_count: FromJson::from_json(&value["hardware_device_count"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            ranks: FromJson::from_json(&value["ranks"])?,
-            memory: FromJson::from_json(&value["memory"])?,
-            stages: FromJson::from_json(&value["stages"])?,
-            host: FromJson::from_json(&value["host"])?,
-            offload: FromJson::from_json(&value["offload"])?,
-            spare_bytes: FromJson::from_json(&value["spare_bytes"])?,
-            error_bytes: FromJson::from_json(&value["error_bytes"])?,
-            assumes: FromJson::from_json(&value["assumes"])?,
-            serving: FromJson::from_json(&value["serving"])?,
-            training: FromJson::from_json(&value["training"])?,
-            speed: FromJson::from_json(&value["speed"])?,
-            traffic: FromJson::from_json(&value["traffic"])?,
-            disaggregation: FromJson::from_json(&value["disaggregation"])?,
-            prefill: FromJson::from_json(&value["prefill"])?,
-            usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
-            alternatives: FromJson::from_json(&value["alternatives"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-            processes: FromJson::from_json(&value["processes"])?,
-            launch_inputs: FromJson::from_json(&value["launch_inputs"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlanReason {
     /// weights, kv_cache, memory, host (host_memory in training), rate, latency, mesh, context, devices or
@@ -959,17 +555,7 @@ pub struct PlanReason {
     pub short_bytes: Option<i64>,
 }
 
-impl FromJson for PlanReason {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            code: FromJson::from_json(&value["code"])?,
-            message: FromJson::from_json(&value["message"])?,
-            short_bytes: FromJson::from_json(&value["short_bytes"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Remedy {
     pub message: String,
@@ -981,19 +567,7 @@ pub struct Remedy {
     pub needs_checkpoint: bool,
 }
 
-impl FromJson for Remedy {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            message: FromJson::from_json(&value["message"])?,
-            options: FromJson::from_json(&value["options"])?,
-            hardware: FromJson::from_json(&value["hardware"])?,
-            changes_quality: FromJson::from_json(&value["changes_quality"])?,
-            needs_checkpoint: FromJson::from_json(&value["needs_checkpoint"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlanEngine {
     pub name: String,
@@ -1005,47 +579,22 @@ pub struct PlanEngine {
     pub fitted_on: String,
 }
 
-impl FromJson for PlanEngine {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            title: FromJson::from_json(&value["title"])?,
-            version: FromJson::from_json(&value["version"])?,
-            profile: FromJson::from_json(&value["profile"])?,
-            fitted_on: FromJson::from_json(&value["fitted_on"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Parallel {
     pub tp: i64,
     pub pp: i64,
     pub dp: i64,
     pub cp: i64,
-    /// Ranks that whole experts are divided among; it adds no ranks.
+    /// Ranks that whole experts are dealt over; it adds no ranks.
     pub ep: i64,
     pub expert_parallel: bool,
     /// Separate servers that the dp replicas are divided among.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub servers: Option<i64>,
 }
 
-impl FromJson for Parallel {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            tp: FromJson::from_json(&value["tp"])?,
-            pp: FromJson::from_json(&value["pp"])?,
-            dp: FromJson::from_json(&value["dp"])?,
-            cp: FromJson::from_json(&value["cp"])?,
-            ep: FromJson::from_json(&value["ep"])?,
-            expert_parallel: FromJson::from_json(&value["expert_parallel"])?,
-            servers: FromJson::from_json(&value["servers"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Rank {
     pub machine: String,
@@ -1059,21 +608,7 @@ pub struct Rank {
     pub slice: Option<String>,
 }
 
-impl FromJson for Rank {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            machine: FromJson::from_json(&value["machine"])?,
-            index: FromJson::from_json(&value["index"])?,
-            accelerator: FromJson::from_json(&value["accelerator"])?,
-            uuid: FromJson::from_json(&value["uuid"])?,
-            stage: FromJson::from_json(&value["stage"])?,
-            instance: FromJson::from_json(&value["instance"])?,
-            slice: FromJson::from_json(&value["slice"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ledger {
     pub total_bytes: i64,
@@ -1094,28 +629,7 @@ pub struct Ledger {
     pub lines: Vec<LedgerLine>,
 }
 
-impl FromJson for Ledger {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            total_bytes: FromJson::from_json(&value["total_bytes"])?,
-            used_bytes: FromJson::from_json(&value["used_bytes"])?,
-            weights_bytes: FromJson::from_json(&value["weights_bytes"])?,
-            activations_bytes: FromJson::from_json(&value["activations_bytes"])?,
-            runtime_bytes: FromJson::from_json(&value["runtime_bytes"])?,
-            graphs_bytes: FromJson::from_json(&value["graphs_bytes"])?,
-            kv_cache_bytes: FromJson::from_json(&value["kv_cache_bytes"])?,
-            gradients_bytes: FromJson::from_json(&value["gradients_bytes"])?,
-            optimizer_bytes: FromJson::from_json(&value["optimizer_bytes"])?,
-            allocator_slack_bytes: FromJson::from_json(&value["allocator_slack_bytes"])?,
-            total_is_estimate: FromJson::from_json(&value["total_is_estimate"])?,
-            layers: FromJson::from_json(&value["layers"])?,
-            accelerator: FromJson::from_json(&value["accelerator"])?,
-            lines: FromJson::from_json(&value["lines"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HostLedger {
     /// Null when unknown, or when a device shares it.
@@ -1131,24 +645,7 @@ pub struct HostLedger {
     pub lines: Vec<LedgerLine>,
 }
 
-impl FromJson for HostLedger {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            total_bytes: FromJson::from_json(&value["total_bytes"])?,
-            used_bytes: FromJson::from_json(&value["used_bytes"])?,
-            weights_bytes: FromJson::from_json(&value["weights_bytes"])?,
-            activations_bytes: FromJson::from_json(&value["activations_bytes"])?,
-            runtime_bytes: FromJson::from_json(&value["runtime_bytes"])?,
-            graphs_bytes: FromJson::from_json(&value["graphs_bytes"])?,
-            kv_cache_bytes: FromJson::from_json(&value["kv_cache_bytes"])?,
-            gradients_bytes: FromJson::from_json(&value["gradients_bytes"])?,
-            optimizer_bytes: FromJson::from_json(&value["optimizer_bytes"])?,
-            lines: FromJson::from_json(&value["lines"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Offload {
     /// The GGUF mix that is planned.
@@ -1167,23 +664,7 @@ pub struct Offload {
     pub ollama: OllamaSettings,
 }
 
-impl FromJson for Offload {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            quant: FromJson::from_json(&value["quant"])?,
-            weight_bytes: FromJson::from_json(&value["weight_bytes"])?,
-            layers: FromJson::from_json(&value["layers"])?,
-            gpu_layers: FromJson::from_json(&value["gpu_layers"])?,
-            device_layers: FromJson::from_json(&value["device_layers"])?,
-            cpu_moe: FromJson::from_json(&value["cpu_moe"])?,
-            host_weight_bytes: FromJson::from_json(&value["host_weight_bytes"])?,
-            summary: FromJson::from_json(&value["summary"])?,
-            ollama: FromJson::from_json(&value["ollama"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OllamaSettings {
     /// For a Modelfile's FROM.
@@ -1198,19 +679,7 @@ pub struct OllamaSettings {
     pub unmatched: Vec<String>,
 }
 
-impl FromJson for OllamaSettings {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            from_model: FromJson::from_json(&value["from_model"])?,
-            projector: FromJson::from_json(&value["projector"])?,
-            env: FromJson::from_json(&value["env"])?,
-            parameters: FromJson::from_json(&value["parameters"])?,
-            unmatched: FromJson::from_json(&value["unmatched"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LedgerLine {
     pub name: String,
@@ -1220,18 +689,7 @@ pub struct LedgerLine {
     pub group: String,
 }
 
-impl FromJson for LedgerLine {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            bytes: FromJson::from_json(&value["bytes"])?,
-            basis: FromJson::from_json(&value["basis"])?,
-            group: FromJson::from_json(&value["group"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Serving {
     pub context: i64,
@@ -1243,50 +701,27 @@ pub struct Serving {
     /// The pools of all replicas over one full-length sequence, as vLLM logs it.
     pub max_concurrency: f64,
     /// Whole full-length sequences that really run at once. As --concurrency, it fits.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_sequences: Option<i64>,
-    /// What the concurrency asked needs of the KV cache on that device.
+    /// What the concurrency asked needs of the pool on that device.
     pub kv_needed_bytes: i64,
-    /// The most blocks of the KV cache that one full-length sequence takes.
+    /// The most blocks of the pool that one full-length sequence takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub request_blocks: Option<i64>,
     /// One block on a rank of the stage where it is largest.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub block_bytes: Option<i64>,
     pub capacity: Vec<Capacity>,
 }
 
-impl FromJson for Serving {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            context: FromJson::from_json(&value["context"])?,
-            context_source: FromJson::from_json(&value["context_source"])?,
-            kv_tokens: FromJson::from_json(&value["kv_tokens"])?,
-            max_context: FromJson::from_json(&value["max_context"])?,
-            max_concurrency: FromJson::from_json(&value["max_concurrency"])?,
-            max_sequences: FromJson::from_json(&value["max_sequences"])?,
-            kv_needed_bytes: FromJson::from_json(&value["kv_needed_bytes"])?,
-            request_blocks: FromJson::from_json(&value["request_blocks"])?,
-            block_bytes: FromJson::from_json(&value["block_bytes"])?,
-            capacity: FromJson::from_json(&value["capacity"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Capacity {
     pub context: i64,
     pub max_concurrency: f64,
 }
 
-impl FromJson for Capacity {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            context: FromJson::from_json(&value["context"])?,
-            max_concurrency: FromJson::from_json(&value["max_concurrency"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Training {
     /// full, lora or qlora.
@@ -1306,14 +741,16 @@ pub struct Training {
     pub recompute: String,
     pub sequence_parallel: bool,
     /// sft, dpo or grpo.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<String>,
-    /// For people: the framework's title, or DDP or PyTorch for a job that does without FSDP.
-    pub runs_under: Option<String>,
     /// On the tightest device, without the allocator's slack. The verdict rests on this.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub needed_bytes: Option<i64>,
     /// What that device would hold with PyTorch's default allocator.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved_bytes: Option<i64>,
     /// The same with expandable segments.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub expandable_bytes: Option<i64>,
     /// What offloading keeps in each machine's own memory.
     pub host_bytes: i64,
@@ -1326,35 +763,7 @@ pub struct Training {
     pub settings: FrameworkSettings,
 }
 
-impl FromJson for Training {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            method: FromJson::from_json(&value["method"])?,
-            context: FromJson::from_json(&value["context"])?,
-            context_source: FromJson::from_json(&value["context_source"])?,
-            max_context: FromJson::from_json(&value["max_context"])?,
-            zero: FromJson::from_json(&value["zero"])?,
-            shard: FromJson::from_json(&value["shard"])?,
-            micro_batch: FromJson::from_json(&value["micro_batch"])?,
-            micro_batches: FromJson::from_json(&value["micro_batches"])?,
-            global_batch: FromJson::from_json(&value["global_batch"])?,
-            recompute: FromJson::from_json(&value["recompute"])?,
-            sequence_parallel: FromJson::from_json(&value["sequence_parallel"])?,
-            objective: FromJson::from_json(&value["objective"])?,
-            runs_under: FromJson::from_json(&value["runs_under"])?,
-            needed_bytes: FromJson::from_json(&value["needed_bytes"])?,
-            reserved_bytes: FromJson::from_json(&value["reserved_bytes"])?,
-            expandable_bytes: FromJson::from_json(&value["expandable_bytes"])?,
-            host_bytes: FromJson::from_json(&value["host_bytes"])?,
-            host_total_bytes: FromJson::from_json(&value["host_total_bytes"])?,
-            days: FromJson::from_json(&value["days"])?,
-            usd: FromJson::from_json(&value["usd"])?,
-            settings: FromJson::from_json(&value["settings"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FrameworkSettings {
     /// Of a DeepSpeed or Accelerate config.
@@ -1370,27 +779,14 @@ pub struct FrameworkSettings {
     pub notes: Vec<String>,
 }
 
-impl FromJson for FrameworkSettings {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            file_name: FromJson::from_json(&value["file_name"])?,
-            file_text: FromJson::from_json(&value["file_text"])?,
-            file_variable: FromJson::from_json(&value["file_variable"])?,
-            arguments: FromJson::from_json(&value["arguments"])?,
-            env: FromJson::from_json(&value["env"])?,
-            notes: FromJson::from_json(&value["notes"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Speed {
     /// Serving: an estimate for one stream, at the concurrency asked.
     pub decode_tokens_per_s: Option<f64>,
     /// An estimate for all those streams, or for the whole training job.
     pub total_tokens_per_s: f64,
-    /// Serving: an estimate of output tokens with the KV cache or the batch full, prompts included.
+    /// Serving: an estimate of output tokens with the pool or the batch full, prompts included.
     pub peak_tokens_per_s: Option<f64>,
     /// Serving: the length of a prompt in these estimates. Without traffic it is half the context, and the answer an
     /// eighth.
@@ -1409,24 +805,7 @@ pub struct Speed {
     pub mfu: Option<f64>,
 }
 
-impl FromJson for Speed {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            decode_tokens_per_s: FromJson::from_json(&value["decode_tokens_per_s"])?,
-            total_tokens_per_s: FromJson::from_json(&value["total_tokens_per_s"])?,
-            peak_tokens_per_s: FromJson::from_json(&value["peak_tokens_per_s"])?,
-            prompt_tokens: FromJson::from_json(&value["prompt_tokens"])?,
-            first_token_s: FromJson::from_json(&value["first_token_s"])?,
-            decode_median_error: FromJson::from_json(&value["decode_median_error"])?,
-            error: FromJson::from_json(&value["error"])?,
-            step_s: FromJson::from_json(&value["step_s"])?,
-            step_median_error: FromJson::from_json(&value["step_median_error"])?,
-            mfu: FromJson::from_json(&value["mfu"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LoadPoint {
     pub requests_per_s: f64,
@@ -1441,20 +820,7 @@ pub struct LoadPoint {
     pub ttft_p99_s: f64,
 }
 
-impl FromJson for LoadPoint {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            requests_per_s: FromJson::from_json(&value["requests_per_s"])?,
-            concurrency: FromJson::from_json(&value["concurrency"])?,
-            output_tokens_per_s: FromJson::from_json(&value["output_tokens_per_s"])?,
-            ttft_s: FromJson::from_json(&value["ttft_s"])?,
-            tpot_s: FromJson::from_json(&value["tpot_s"])?,
-            ttft_p99_s: FromJson::from_json(&value["ttft_p99_s"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Traffic {
     pub requests_per_s: f64,
@@ -1477,24 +843,7 @@ pub struct Traffic {
     pub curve: Vec<LoadPoint>,
 }
 
-impl FromJson for Traffic {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            requests_per_s: FromJson::from_json(&value["requests_per_s"])?,
-            concurrency: FromJson::from_json(&value["concurrency"])?,
-            output_tokens_per_s: FromJson::from_json(&value["output_tokens_per_s"])?,
-            ttft_s: FromJson::from_json(&value["ttft_s"])?,
-            tpot_s: FromJson::from_json(&value["tpot_s"])?,
-            ttft_p99_s: FromJson::from_json(&value["ttft_p99_s"])?,
-            max_requests_per_s: FromJson::from_json(&value["max_requests_per_s"])?,
-            usd_per_million_output_tokens: FromJson::from_json(&value["usd_per_million_output_tokens"])?,
-            error: FromJson::from_json(&value["error"])?,
-            curve: FromJson::from_json(&value["curve"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Disaggregation {
     /// To move one prompt's cache.
@@ -1508,19 +857,7 @@ pub struct Disaggregation {
     pub is_better: bool,
 }
 
-impl FromJson for Disaggregation {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            transfer_s: FromJson::from_json(&value["transfer_s"])?,
-            devices: FromJson::from_json(&value["devices"])?,
-            nodes: FromJson::from_json(&value["nodes"])?,
-            combined_devices: FromJson::from_json(&value["combined_devices"])?,
-            is_better: FromJson::from_json(&value["is_better"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Alternative {
     /// devices, room, latency or throughput.
@@ -1534,21 +871,8 @@ pub struct Alternative {
     pub usd_per_hour: Option<f64>,
 }
 
-impl FromJson for Alternative {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            purpose: FromJson::from_json(&value["purpose"])?,
-            options: FromJson::from_json(&value["options"])?,
-            parallel: FromJson::from_json(&value["parallel"])?,
-            max_concurrency: FromJson::from_json(&value["max_concurrency"])?,
-            speed: FromJson::from_json(&value["speed"])?,
-            usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
-        })
-    }
-}
-
 /// What a launch is made from. A plan that does not fit has it too.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LaunchInputs {
     /// In rank order; empty when the mesh has no place.
@@ -1573,12 +897,15 @@ pub struct LaunchInputs {
     /// A Kubernetes node with any one of these labels and values has the device.
     pub node_labels: BTreeMap<String, Vec<String>>,
     /// For the model's tool calls and reasoning. They follow the other arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub parser_arguments: Option<Vec<String>>,
     /// Separate servers, each on as many of the machines, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub servers: Option<i64>,
     /// prefill or decode, for a group of a disaggregated deployment.
     pub role: Option<String>,
     /// Whether the checkpoint ships code that the engine may need. No command trusts it unless you add the flag.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub needs_remote_code: Option<bool>,
     /// The checkpoint to serve.
     pub model: Option<String>,
@@ -1593,36 +920,7 @@ pub struct LaunchInputs {
     pub env: BTreeMap<String, String>,
 }
 
-impl FromJson for LaunchInputs {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            machines: FromJson::from_json(&value["machines"])?,
-            machines_are_named: FromJson::from_json(&value["machines_are_named"])?,
-            takes_whole_instances: FromJson::from_json(&value["takes_whole_instances"])?,
-            devices_differ: FromJson::from_json(&value["devices_differ"])?,
-            devices_per_machine: FromJson::from_json(&value["devices_per_machine"])?,
-            workers_per_machine: FromJson::from_json(&value["workers_per_machine"])?,
-            cpus_per_machine: FromJson::from_json(&value["cpus_per_machine"])?,
-            efa_interfaces: FromJson::from_json(&value["efa_interfaces"])?,
-            kubernetes_resource: FromJson::from_json(&value["kubernetes_resource"])?,
-            slurm_resource: FromJson::from_json(&value["slurm_resource"])?,
-            slurm_partition: FromJson::from_json(&value["slurm_partition"])?,
-            node_labels: FromJson::from_json(&value["node_labels"])?,
-            parser_arguments: FromJson::from_json(&value["parser_arguments"])?,
-            servers: FromJson::from_json(&value["servers"])?,
-            role: FromJson::from_json(&value["role"])?,
-            needs_remote_code: FromJson::from_json(&value["needs_remote_code"])?,
-            model: FromJson::from_json(&value["model"])?,
-            revision: FromJson::from_json(&value["revision"])?,
-            host: FromJson::from_json(&value["host"])?,
-            checkpoint_format: FromJson::from_json(&value["checkpoint_format"])?,
-            arguments: FromJson::from_json(&value["arguments"])?,
-            env: FromJson::from_json(&value["env"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LaunchMachine {
     pub name: String,
@@ -1630,16 +928,7 @@ pub struct LaunchMachine {
     pub visibility: BTreeMap<String, String>,
 }
 
-impl FromJson for LaunchMachine {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            visibility: FromJson::from_json(&value["visibility"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LaunchProcess {
     pub machine: String,
@@ -1649,31 +938,14 @@ pub struct LaunchProcess {
     pub command: String,
 }
 
-impl FromJson for LaunchProcess {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            machine: FromJson::from_json(&value["machine"])?,
-            argv: FromJson::from_json(&value["argv"])?,
-            env: FromJson::from_json(&value["env"])?,
-            command: FromJson::from_json(&value["command"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PresetsResult {
     pub schema: String,
     pub presets: Vec<Preset>,
 }
 
-impl FromJson for PresetsResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self { schema: FromJson::from_json(&value["schema"])?, presets: FromJson::from_json(&value["presets"])? })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Preset {
     pub name: String,
@@ -1682,17 +954,7 @@ pub struct Preset {
     pub parameters: i64,
 }
 
-impl FromJson for Preset {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            source: FromJson::from_json(&value["source"])?,
-            parameters: FromJson::from_json(&value["parameters"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RecommendResult {
     pub schema: String,
@@ -1703,19 +965,7 @@ pub struct RecommendResult {
     pub skipped: Vec<SkippedChoice>,
 }
 
-impl FromJson for RecommendResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            model: FromJson::from_json(&value["model"])?,
-            context: FromJson::from_json(&value["context"])?,
-            choices: FromJson::from_json(&value["choices"])?,
-            skipped: FromJson::from_json(&value["skipped"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Choice {
     pub instance: String,
@@ -1723,6 +973,7 @@ pub struct Choice {
     pub provider: Option<String>,
     pub usd_per_hour: Option<f64>,
     /// Copies of the plan that its machine holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i64>,
     /// Of output at the concurrency asked, or of training; an estimate.
     pub usd_per_million_tokens: Option<f64>,
@@ -1733,24 +984,7 @@ pub struct Choice {
     pub plan: PlanResult,
 }
 
-impl FromJson for Choice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            instance: FromJson::from_json(&value["instance"])?,
-            nodes: FromJson::from_json(&value["nodes"])?,
-            provider: FromJson::from_json(&value["provider"])?,
-            usd_per_hour: FromJson::from_json(&value["usd_per_hour"])?,
-            replicas: FromJson::from_json(&value["replicas"])?,
-            usd_per_million_tokens: FromJson::from_json(&value["usd_per_million_tokens"])?,
-            usd_per_million_tokens_at_peak: FromJson::from_json(&value["usd_per_million_tokens_at_peak"])?,
-            price_region: FromJson::from_json(&value["price_region"])?,
-            price_date: FromJson::from_json(&value["price_date"])?,
-            plan: FromJson::from_json(&value["plan"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SkippedChoice {
     pub instance: String,
@@ -1758,17 +992,8 @@ pub struct SkippedChoice {
     pub reason: String,
 }
 
-impl FromJson for SkippedChoice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            instance: FromJson::from_json(&value["instance"])?,
-            reason: FromJson::from_json(&value["reason"])?,
-        })
-    }
-}
-
 /// Some devices, in order, and how to show them to a child process.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SelectionResult {
     pub schema: String,
@@ -1787,22 +1012,7 @@ pub struct SelectionResult {
     pub warnings: Vec<String>,
 }
 
-impl FromJson for SelectionResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            ids: FromJson::from_json(&value["ids"])?,
-            root: FromJson::from_json(&value["root"])?,
-            physical: FromJson::from_json(&value["physical"])?,
-            slice: FromJson::from_json(&value["slice"])?,
-            accelerator: FromJson::from_json(&value["accelerator"])?,
-            env: FromJson::from_json(&value["env"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SuggestResult {
     pub schema: String,
@@ -1814,19 +1024,7 @@ pub struct SuggestResult {
     pub choices: Vec<SuggestedModel>,
 }
 
-impl FromJson for SuggestResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            context: FromJson::from_json(&value["context"])?,
-            min_tokens_per_s: FromJson::from_json(&value["min_tokens_per_s"])?,
-            assumed_host_bytes: FromJson::from_json(&value["assumed_host_bytes"])?,
-            choices: FromJson::from_json(&value["choices"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SuggestedModel {
     /// A preset.
@@ -1837,19 +1035,8 @@ pub struct SuggestedModel {
     pub plan: PlanResult,
 }
 
-impl FromJson for SuggestedModel {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            model: FromJson::from_json(&value["model"])?,
-            quant: FromJson::from_json(&value["quant"])?,
-            engine: FromJson::from_json(&value["engine"])?,
-            plan: FromJson::from_json(&value["plan"])?,
-        })
-    }
-}
-
 /// The size of a tensor. Null is unknown, as with a wildcard or a string.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TensorSize {
     pub schema: String,
@@ -1868,24 +1055,8 @@ pub struct TensorSize {
     pub bytes: Option<i64>,
 }
 
-impl FromJson for TensorSize {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            data_type: FromJson::from_json(&value["data_type"])?,
-            protocol_name: FromJson::from_json(&value["protocol_name"])?,
-            dims: FromJson::from_json(&value["dims"])?,
-            batch: FromJson::from_json(&value["batch"])?,
-            element_bits: FromJson::from_json(&value["element_bits"])?,
-            element_bytes: FromJson::from_json(&value["element_bytes"])?,
-            elements: FromJson::from_json(&value["elements"])?,
-            bytes: FromJson::from_json(&value["bytes"])?,
-        })
-    }
-}
-
 /// Machines, and the layouts that they share. This is also the saved form.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyResult {
     pub schema: String,
@@ -1897,20 +1068,8 @@ pub struct TopologyResult {
     pub warnings: Vec<String>,
 }
 
-impl FromJson for TopologyResult {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            layouts: FromJson::from_json(&value["layouts"])?,
-            machines: FromJson::from_json(&value["machines"])?,
-            meshes: FromJson::from_json(&value["meshes"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-        })
-    }
-}
-
 /// One kind of machine.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyLayout {
     pub devices: Vec<TopologyDevice>,
@@ -1919,17 +1078,7 @@ pub struct TopologyLayout {
     pub links: Vec<TopologyLink>,
 }
 
-impl FromJson for TopologyLayout {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            devices: FromJson::from_json(&value["devices"])?,
-            nics: FromJson::from_json(&value["nics"])?,
-            links: FromJson::from_json(&value["links"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyDevice {
     /// GPU, NPU, TPU, HPU and so on.
@@ -1939,10 +1088,12 @@ pub struct TopologyDevice {
     /// The source's name for a card that the catalog does not know.
     pub product: Option<String>,
     /// The maker of such a card, where the source tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub vendor: Option<String>,
     /// With vendor: a compute capability such as 7.5, or gfx1100.
     pub target: Option<String>,
     /// With vendor: its memory is the host's.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub shares_host_memory: Option<bool>,
     /// The driver's total.
     pub memory_bytes: Option<i64>,
@@ -1954,41 +1105,14 @@ pub struct TopologyDevice {
     pub slices: Vec<TopologySlice>,
 }
 
-impl FromJson for TopologyDevice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            r#type: FromJson::from_json(&value["type"])?,
-            accelerator: FromJson::from_json(&value["accelerator"])?,
-            product: FromJson::from_json(&value["product"])?,
-            vendor: FromJson::from_json(&value["vendor"])?,
-            target: FromJson::from_json(&value["target"])?,
-            shares_host_memory: FromJson::from_json(&value["shares_host_memory"])?,
-            memory_bytes: FromJson::from_json(&value["memory_bytes"])?,
-            usable_bytes: FromJson::from_json(&value["usable_bytes"])?,
-            usable_is_estimate: FromJson::from_json(&value["usable_is_estimate"])?,
-            numa: FromJson::from_json(&value["numa"])?,
-            slices: FromJson::from_json(&value["slices"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologySlice {
     pub profile: String,
     pub usable_bytes: Option<i64>,
 }
 
-impl FromJson for TopologySlice {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            profile: FromJson::from_json(&value["profile"])?,
-            usable_bytes: FromJson::from_json(&value["usable_bytes"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyNic {
     pub name: String,
@@ -1996,13 +1120,7 @@ pub struct TopologyNic {
     pub links: Vec<String>,
 }
 
-impl FromJson for TopologyNic {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self { name: FromJson::from_json(&value["name"])?, links: FromJson::from_json(&value["links"])? })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyLink {
     pub a: i64,
@@ -2015,20 +1133,8 @@ pub struct TopologyLink {
     pub bytes_per_s: Option<i64>,
 }
 
-impl FromJson for TopologyLink {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            a: FromJson::from_json(&value["a"])?,
-            b: FromJson::from_json(&value["b"])?,
-            r#type: FromJson::from_json(&value["type"])?,
-            lanes: FromJson::from_json(&value["lanes"])?,
-            bytes_per_s: FromJson::from_json(&value["bytes_per_s"])?,
-        })
-    }
-}
-
 /// Each list but the path and the partitions has an entry for each device.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TopologyMachine {
     pub name: String,
@@ -2040,43 +1146,28 @@ pub struct TopologyMachine {
     /// False when cordoned, tainted, drained or down.
     pub schedulable: bool,
     /// Left out unless the machine itself was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub host_memory_bytes: Option<i64>,
     /// Slurm's, the preferred first. A job stays inside one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub partitions: Option<Vec<String>>,
     /// The driver's numbers, ascending, when the source leaves devices out. Null where unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub indices: Option<Vec<Option<i64>>>,
     pub uuids: Vec<Option<String>>,
     pub used_bytes: Vec<Option<i64>>,
     /// Given to a job by the scheduler, or reporting an error.
     pub allocated: Vec<bool>,
     /// For each device, the memory in use on each of its slices.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub slice_used_bytes: Option<Vec<Vec<Option<i64>>>>,
     /// For each device, the UUIDs of its slices.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub slice_uuids: Option<Vec<Vec<Option<String>>>>,
 }
 
-impl FromJson for TopologyMachine {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            layout: FromJson::from_json(&value["layout"])?,
-            path: FromJson::from_json(&value["path"])?,
-            instance: FromJson::from_json(&value["instance"])?,
-            schedulable: FromJson::from_json(&value["schedulable"])?,
-            host_memory_bytes: FromJson::from_json(&value["host_memory_bytes"])?,
-            partitions: FromJson::from_json(&value["partitions"])?,
-            indices: FromJson::from_json(&value["indices"])?,
-            uuids: FromJson::from_json(&value["uuids"])?,
-            used_bytes: FromJson::from_json(&value["used_bytes"])?,
-            allocated: FromJson::from_json(&value["allocated"])?,
-            slice_used_bytes: FromJson::from_json(&value["slice_used_bytes"])?,
-            slice_uuids: FromJson::from_json(&value["slice_uuids"])?,
-        })
-    }
-}
-
 /// Triton model configurations, with their sizes and problems.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TritonReport {
     pub schema: String,
@@ -2088,19 +1179,7 @@ pub struct TritonReport {
     pub warnings: Vec<String>,
 }
 
-impl FromJson for TritonReport {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            schema: FromJson::from_json(&value["schema"])?,
-            valid: FromJson::from_json(&value["valid"])?,
-            gpu_count: FromJson::from_json(&value["gpu_count"])?,
-            models: FromJson::from_json(&value["models"])?,
-            warnings: FromJson::from_json(&value["warnings"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TritonModel {
     pub name: String,
@@ -2122,30 +1201,7 @@ pub struct TritonModel {
     pub problems: Vec<TritonProblem>,
 }
 
-impl FromJson for TritonModel {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            file: FromJson::from_json(&value["file"])?,
-            valid: FromJson::from_json(&value["valid"])?,
-            platform: FromJson::from_json(&value["platform"])?,
-            backend: FromJson::from_json(&value["backend"])?,
-            max_batch_size: FromJson::from_json(&value["max_batch_size"])?,
-            nice: FromJson::from_json(&value["nice"])?,
-            scheduler: FromJson::from_json(&value["scheduler"])?,
-            decoupled: FromJson::from_json(&value["decoupled"])?,
-            inputs: FromJson::from_json(&value["inputs"])?,
-            outputs: FromJson::from_json(&value["outputs"])?,
-            max_batch_bytes: FromJson::from_json(&value["max_batch_bytes"])?,
-            instance_groups: FromJson::from_json(&value["instance_groups"])?,
-            ensemble_steps: FromJson::from_json(&value["ensemble_steps"])?,
-            parameters: FromJson::from_json(&value["parameters"])?,
-            problems: FromJson::from_json(&value["problems"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TritonTensor {
     pub name: String,
@@ -2159,22 +1215,7 @@ pub struct TritonTensor {
     pub line: i64,
 }
 
-impl FromJson for TritonTensor {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            data_type: FromJson::from_json(&value["data_type"])?,
-            dims: FromJson::from_json(&value["dims"])?,
-            reshape: FromJson::from_json(&value["reshape"])?,
-            optional: FromJson::from_json(&value["optional"])?,
-            bytes: FromJson::from_json(&value["bytes"])?,
-            max_batch_bytes: FromJson::from_json(&value["max_batch_bytes"])?,
-            line: FromJson::from_json(&value["line"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TritonInstanceGroup {
     pub name: String,
@@ -2187,19 +1228,7 @@ pub struct TritonInstanceGroup {
     pub instances: Option<i64>,
 }
 
-impl FromJson for TritonInstanceGroup {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            name: FromJson::from_json(&value["name"])?,
-            kind: FromJson::from_json(&value["kind"])?,
-            count: FromJson::from_json(&value["count"])?,
-            gpus: FromJson::from_json(&value["gpus"])?,
-            instances: FromJson::from_json(&value["instances"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TritonStep {
     pub model_name: String,
@@ -2208,17 +1237,7 @@ pub struct TritonStep {
     pub line: i64,
 }
 
-impl FromJson for TritonStep {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            model_name: FromJson::from_json(&value["model_name"])?,
-            found: FromJson::from_json(&value["found"])?,
-            line: FromJson::from_json(&value["line"])?,
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TritonProblem {
     pub code: String,
@@ -2226,15 +1245,4 @@ pub struct TritonProblem {
     pub is_error: bool,
     pub message: String,
     pub line: Option<i64>,
-}
-
-impl FromJson for TritonProblem {
-    fn from_json(value: &Value) -> Option<Self> {
-        Some(Self {
-            code: FromJson::from_json(&value["code"])?,
-            is_error: FromJson::from_json(&value["is_error"])?,
-            message: FromJson::from_json(&value["message"])?,
-            line: FromJson::from_json(&value["line"])?,
-        })
-    }
 }

@@ -915,6 +915,12 @@ extern "C" {
     ) -> accelplan_status;
 }
 extern "C" {
+    pub fn accelplan_known_options_to_json(
+        out_json: *mut *mut ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
     pub fn accelplan_options_free(options: *mut accelplan_options);
 }
 #[repr(C)]

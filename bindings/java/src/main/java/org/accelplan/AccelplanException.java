@@ -20,8 +20,8 @@ public final class AccelplanException extends RuntimeException {
     this.line = line;
   }
 
-  static AccelplanException invalid(String reason, String message) {
-    return new AccelplanException(Status.INVALID_ARGUMENT, reason, message, null, -1);
+  static AccelplanException of(Status status, String reason, String message) {
+    return new AccelplanException(status, reason, message, null, -1);
   }
 
   /** Throws, and frees, the error that a native call returned. */

@@ -26,7 +26,8 @@ public abstract class Handle implements AutoCloseable {
       return Lease.NONE;
     }
     if (handle.closed || !handle.lease.join()) {
-      throw AccelplanException.invalid("closed", "this " + handle.getClass().getSimpleName() + " is closed");
+      String message = "this " + handle.getClass().getSimpleName() + " is closed";
+      throw AccelplanException.of(Status.INVALID_ARGUMENT, "closed", message);
     }
     Reference.reachabilityFence(handle);
     return handle.lease;

@@ -1,7 +1,9 @@
 package org.accelplan;
 
+import com.fasterxml.jackson.annotation.JsonValue;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import java.util.Map;
 
 /** A result that was decoded from the library's JSON. Immutable, and compared by value. */
 public abstract class JsonResult {
@@ -20,15 +22,21 @@ public abstract class JsonResult {
     return json.toString();
   }
 
+  /** A copy of its JSON as maps, lists, strings, longs, doubles and booleans. It is what Jackson writes. */
+  @JsonValue
+  public final Map<String, Object> toMap() {
+    return Json.toMap(json);
+  }
+
   @Override
   public final boolean equals(Object other) {
-    // As text, because Gson compares numbers as doubles.
-    return other instanceof JsonResult that && getClass() == that.getClass() && toJson().equals(that.toJson());
+    // Not as JSON, because Gson compares numbers as doubles.
+    return other instanceof JsonResult that && getClass() == that.getClass() && toMap().equals(that.toMap());
   }
 
   @Override
   public final int hashCode() {
-    return toJson().hashCode();
+    return toMap().hashCode();
   }
 
   @Override

@@ -28,8 +28,26 @@ public final class Planner {
   public static Plan plan(String model, String on, Options options) {
     try (Model loaded = Model.fromSpec(model);
         Topology topology = topology(on)) {
-      return Plan.create(loaded, topology, on.equals(LOCAL) ? withOwnVisibility(options) : options);
+      return Plan.create(loaded, topology, seenFrom(on, options));
     }
+  }
+
+  /**
+   * Whether a command fits some hardware, with the model that it names.
+   *
+   * @param command its words, such as "vllm", "serve" and "Qwen/Qwen3-8B"
+   * @param on as for {@link #plan(String, String, Options)}
+   */
+  public static Check check(List<String> command, String on, Options options) {
+    try (Check read = Check.fromCommand(command, options);
+        Model model = Model.fromSpec(read.model(0).orElseThrow(Planner::noModel));
+        Topology topology = topology(on)) {
+      return Check.create(command, model, topology, seenFrom(on, options));
+    }
+  }
+
+  private static AccelplanException noModel() {
+    return AccelplanException.of(Status.NOT_FOUND, "unknown_model", "the command names no model");
   }
 
   /** The instances on which a model fits, cheapest first. */
@@ -42,7 +60,7 @@ public final class Planner {
   /** The well-known models that some hardware runs, the largest first. */
   public static Suggestion suggest(String on, Options options) {
     try (Topology topology = topology(on)) {
-      return Suggestion.create(topology, on.equals(LOCAL) ? withOwnVisibility(options) : options);
+      return Suggestion.create(topology, seenFrom(on, options));
     }
   }
 
@@ -76,7 +94,11 @@ public final class Planner {
     }
   }
 
-  private static Options withOwnVisibility(Options options) {
+  /** For this machine, the options with this process's visibility variables. */
+  private static Options seenFrom(String on, Options options) {
+    if (!on.equals(LOCAL)) {
+      return options;
+    }
     Options own = new Options();
     for (long index = 0; Accelplan.visibilityVariable(index).isPresent(); index++) {
       String name = Accelplan.visibilityVariable(index).orElseThrow();
