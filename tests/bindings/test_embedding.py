@@ -1,9 +1,13 @@
 """The conformance cases from C, and the programs that load the library at run time."""
 
+import ctypes
+import json
 import subprocess
 
+import jsonschema
 import pytest
-from installed import ROOT, environment, follow_page, run
+from installed import environment, run
+from manual_steps import ROOT, follow, steps
 
 PROGRAMS = [["./from-c"], ["./from-go"], ["python3", ROOT / "examples/dlopen.py"]]
 
@@ -18,7 +22,8 @@ def test_conformance(build, tmp_path):
 @pytest.fixture(scope="module")
 def examples(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
-    follow_page(build, folder, "dlopen.md")
+    (folder / "accelplan").symlink_to(ROOT)
+    follow(folder, environment(build), steps("c-api.md", "Check a command", "Loading at run time"))
     return folder
 
 
@@ -40,6 +45,27 @@ def test_an_example_checks_the_abi_version_first(build, examples, program, tmp_p
     (tmp_path / "later.c").write_text("int accelplan_abi_version(void) { return 2; }")
     run(build, tmp_path, "cc -shared -fPIC later.c -o libaccelplan.so.1")
     assert "ABI version 2" in refusal(program, examples, {**environment(build), "LD_LIBRARY_PATH": str(tmp_path)})
+
+
+def test_the_library_lists_the_options_that_it_takes(build):
+    library, text, options = ctypes.CDLL(build / "capi/libaccelplan.so"), ctypes.c_char_p(), ctypes.c_void_p()
+    assert library.accelplan_known_options_to_json(ctypes.byref(text), None) == 0
+    listed = json.loads(text.value)
+    jsonschema.validate(listed, json.loads((ROOT / "data/schemas/options.json").read_text()))
+    table = json.loads((ROOT / "data/options.json").read_text())["options"]
+    assert [option["name"] for option in listed["options"]] == [row["name"] for row in table]
+    assert library.accelplan_options_create(ctypes.byref(options), None) == 0
+
+    def takes(option, value):
+        return library.accelplan_options_set(options, option["name"].encode(), str(value).encode(), None) == 0
+
+    for option in listed["options"]:
+        assert all(takes(option, choice) for choice in option["choices"]), option
+        if option["type"] == "integer":
+            least, most = option["min"], option["max"]
+            assert [takes(option, each) for each in (least - 1, least, most, most + 1)] == [False, True, True, False]
+    library.accelplan_options_free(options)
+    library.accelplan_string_free(text)
 
 
 def test_the_go_example_passes_vet(build):

@@ -3,7 +3,8 @@
 import json
 import subprocess
 
-from installed import ROOT, follow_page, functions_missing_from, run
+from installed import environment, functions_missing_from, run
+from manual_steps import ROOT, follow, reader_environment, steps
 
 CRATE = ROOT / "bindings/rust"
 
@@ -31,5 +32,6 @@ def test_clippy_and_format(build):
 
 
 def test_the_manual_outside_the_checkout(build, tmp_path):
-    follow_page(build, tmp_path, "rust.md")
+    page = steps("rust.md", "Install", "Check a command, and plan", "Ship it")
+    follow(tmp_path, reader_environment(build, tmp_path, environment(build)), page)
     assert b"libaccelplan" not in subprocess.check_output(["readelf", "-d", build / "rust/debug/planner"])

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# The library cross-built for aarch64 with no warning, and the tests of its C interface under qemu. It needs Debian.
-scripts/setup aarch64 || exit
+# The library cross-built for aarch64 with no warning, and its C interface and the jar under qemu. It needs Debian.
+scripts/setup aarch64 java swig || exit
 sysroot=$PWD/build/aarch64-root
 
 # Debian's arm64 packages, unpacked beside the build: the system's own lists and architectures stay as they are.
 unpack_libraries() (
-  [[ ! -d $sysroot ]] || exit 0
+  [[ ! -d $sysroot/usr/lib/jvm ]] || exit 0
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"' EXIT
   chmod 777 "$folder"
@@ -15,9 +15,11 @@ unpack_libraries() (
   boost=$(dpkg-query -W -f '${Version}' libboost-test-dev | cut -d. -f1,2)
   cd "$folder" || exit
   "${apt[@]}" update && "${apt[@]}" download nlohmann-json3-dev lib{fmt,yaml,pugixml,cli11,curl4-openssl}-dev \
-    "libboost-test$boost"{-dev,.0} || exit
+    "libboost-test$boost"{-dev,.0} openjdk-17-jre-headless zlib1g || exit
   for package in *.deb; do dpkg-deb --extract "$package" root || exit; done
-  mv root "$sysroot"
+  # The JVM's links to its settings would lead out of the folder.
+  while read -r link; do ln -sfn "$sysroot$(readlink "$link")" "$link"; done < <(find root -lname '/*')
+  rm -rf "$sysroot" && mv root "$sysroot"
 )
 step "arm64 libraries" unpack_libraries || exit
 
@@ -35,3 +37,6 @@ LD_LIBRARY_PATH=$sysroot/usr/lib/aarch64-linux-gnu step "C interface on aarch64"
 step "conformance on aarch64" \
   qemu-aarch64 build/aarch64/tests/bindings/conformance tests/bindings/conformance.json "$(mktemp -d -p "$sysroot")"
 pytest_step "guest on aarch64" tests/guest/test_{null,saved,stack}.py
+
+step "jar for both processors" mvn -B -q -f bindings/java package -Dmeson.build=build -Dmeson.cross=build/aarch64 || exit
+ACCELPLAN_SYSROOT=$sysroot pytest_step "jar on both processors" tests/bindings/both_processors.py

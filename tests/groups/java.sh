@@ -8,10 +8,7 @@ step "jar" mvn -B -q -f bindings/java install -Dmeson.build=build || exit
 
 use_the_jar() {
   cp -r tests/bindings/java/. "$project"
-  mkdir -p "$project/src/main/java"
-  # shellcheck disable=SC2016
-  awk -v folder="$project/src/main/java" '/^<!-- file: /{ name = $3 } /^```$/{ file = "" } file { print >file }
-    /^```java$/{ file = folder "/" name }' docs/java.md
   LC_ALL=C.UTF-8 mvn -B -q -f "$project" test -Dcheckout="$PWD" -Dreports="$REPORTS"
 }
 step "java" use_the_jar
+pytest_step "Java manual" tests/bindings/test_java.py

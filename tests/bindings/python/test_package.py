@@ -1,6 +1,6 @@
 """The installed package: what it covers, and what is particular to Python."""
 
-import dataclasses
+import errno
 import json
 import pickle
 import re
@@ -61,12 +61,89 @@ def test_the_manual(root, tmp_path):
 def test_a_record_is_what_the_wheels_command_prints():
     command = Path(ap.__file__).parents[1] / "bin/accelplan"
     printed = json.loads(output(command, "plan", "llama-3.1-70b", "--on", "p5.48xlarge", "--context", "32k", "--json"))
-    record = ap.plan("llama-3.1-70b", on="p5.48xlarge", context="32k").describe()
-    decoded = dataclasses.asdict(record)
-    for result in (decoded, printed):
-        result["model"].pop("schema", None)
-    assert {key: decoded[key] for key in printed} == printed
+    plan = ap.plan("llama-3.1-70b", on="p5.48xlarge", context="32k")
+    record = plan.describe()
+    assert record.to_dict() == plan.to_dict() == printed
+    assert record.parallel.to_dict() == printed["parallel"]
     assert pickle.loads(pickle.dumps(record)) == record
+
+
+def test_the_module_runs_the_command():
+    words = ["check", "--on", "L4", "--", "vllm", "serve", "llama-3.1-70b"]
+    done = subprocess.run([sys.executable, "-m", "accelplan", *words], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stdout.startswith("Does not fit")
+
+
+def test_the_wheel_needs_no_more_than_its_manylinux_tag_promises():
+    site = Path(ap.__file__).parents[1]
+    (wheel,) = site.glob("accelplan-*.dist-info/WHEEL")
+    minor = re.search(r"Tag: cp310-abi3-manylinux_2_(\d+)_", wheel.read_text())[1]
+    for binary in (site / "accelplan/_raw.abi3.so", site / "bin/accelplan"):
+        dynamic = output("readelf", "--dynamic", "--version-info", binary)
+        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", dynamic))) <= int(minor)
+        assert set(re.findall(r"NEEDED.*\[(\w[\w+]*)", dynamic)) <= {"libc", "libm", "libstdc++", "libgcc_s", "ld"}
+    assert "Kirill Simonov" in (site / "accelplan/THIRD_PARTY_NOTICES").read_text()
+
+
+def test_a_config_may_be_a_dict(root):
+    path = root / "tests/samples/model/config.json"
+    config = json.loads(path.read_text())
+    config |= {"n_embd": numpy.int64(config["n_embd"]), "id2label": {0: "no"}, "limit": (0, float("inf"))}
+    from_dict, from_file = (ap.plan(model, "H100_SXM", context=128) for model in (config, path))
+    assert from_dict.memory == from_file.memory
+
+
+def test_a_model_pickles_however_it_was_loaded(root, tmp_path, monkeypatch):
+    text = (root / "tests/samples/model/config.json").read_bytes()
+    (tmp_path / "config.json").write_bytes(text)
+    monkeypatch.chdir(tmp_path)
+    changing = bytearray(text)
+    builder = ap.ModelBuilder().add_config(changing)
+    models = [ap.model(each) for each in ("llama-3.1-8b", "7B", json.loads(text), "config.json", Path("."))]
+    models += [builder.build(), builder.add_source("org/name", "v2").build()]
+    changing.clear()
+    monkeypatch.chdir("/")
+    for model in models:
+        assert pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(model)))).describe() == model.describe()
+
+    saved = pickle.dumps(ap.model(tmp_path))
+    (tmp_path / "config.json").write_text(json.dumps(json.loads(text) | {"vocab_size": 7}))
+    with pytest.raises(ap.InvalidArgumentError) as caught:
+        pickle.loads(saved)
+    assert caught.value.reason == "changed"
+
+
+@pytest.mark.parametrize("load", [ap.model, ap.topology, ap.Catalog.from_path, ap.Check.from_path])
+@pytest.mark.parametrize("path", ["absent.json", "./absent", Path("absent")])
+def test_a_missing_file_is_pythons_own_error(load, path):
+    with pytest.raises(FileNotFoundError) as caught:
+        load(path)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.errno, error.filename, error.reason) == (errno.ENOENT, str(path), "no_such_file")
+    assert isinstance(error, ap.FileError) and str(error).startswith(f"{path}: ")
+
+
+def test_a_command_may_be_text_or_words():
+    words = ["vllm", "serve", "meta-llama/Llama-3.1-70B-Instruct", "-tp", "4", "--max-model-len", "8192"]
+    for command in (words, " \\\n  ".join(words)):
+        assert ap.check(command, "p5.48xlarge") and not ap.check(command, "4xL4")
+        assert ap.check(command, "4xL4", model="llama-3.1-8b").plan(0).tp == 4
+
+
+def test_a_draft_may_be_loaded_already():
+    drafts = ("llama-3.2-1b", ap.model("llama-3.2-1b"))
+    named, loaded = (ap.plan("llama-3.1-8b", "H100_SXM", context=4096, draft=draft) for draft in drafts)
+    assert named.describe() == loaded.describe()
+
+
+def test_print_gives_the_cause_and_the_way_out():
+    plan, check = ap.plan("llama-3.1-70b", "2xL4"), ap.check("vllm serve llama-3.1-8b", "L4")
+    assert str(plan).startswith("llama-3.1-70b does not fit")
+    assert plan.reasons[0].message in str(plan) and plan.remedies[0].message in str(plan)
+    assert check.jobs[0].fixed in str(check) and check.jobs[0].plan.reasons[0].message in str(check)
+    assert "g6e.xlarge" in str(ap.recommend("llama-3.1-8b", context="8k", among="g6e.xlarge"))
+    plan.close()
+    assert str(plan) == "<accelplan.Plan closed>"
 
 
 def test_typed_calls_decode_no_json():
@@ -124,7 +201,9 @@ def test_a_ragged_mesh_is_refused(layout):
         (TypeError, lambda: ap.Selection.from_count(2)),
         (ValueError, lambda: ap.plan("gpt2", "T4", reserve=1.5)),
         (ValueError, lambda: ap.plan("gpt2", "T4", reserve=float("nan"))),
-        (TypeError, lambda: pickle.dumps(ap.model("gpt2"))),
+        (TypeError, lambda: pickle.dumps(ap.topology("T4"))),
+        (TypeError, lambda: ap.model({"hidden_size": {1}})),
+        (TypeError, lambda: ap.plan("gpt2", "T4", draft=ap.topology("T4"))),
         (OverflowError, lambda: ap.tensor_element_count([2**63])),
         (OverflowError, lambda: ap.tensor_bytes(2**32 + ap.DataType.FP32, [1])),
         (ValueError, lambda: ap.model("gpt2\0-medium")),

@@ -1,6 +1,7 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.*;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.gson.JsonParser;
 import java.io.*;
 import java.lang.reflect.Method;
@@ -125,19 +126,40 @@ class JarTest {
     }
   }
 
+  record Reply(String pod, PlanResult plan) {}
+
   @Test
-  void theManualsExamplesPrintWhatTheirCommentsSay() throws IOException {
-    PrintStream original = System.out;
-    ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(printed, true, UTF_8));
-    try {
-      Example.main(new String[0]);
-      Train.main(new String[0]);
-    } finally {
-      System.setOut(original);
+  void jacksonWritesAndReadsResults() throws IOException {
+    ObjectMapper mapper = new ObjectMapper();
+    for (String on : List.of("p5.48xlarge", "L4")) {
+      Plan plan = Planner.plan("llama-3.1-70b", on);
+      assertEquals(mapper.readTree(plan.toJson()), mapper.readTree(mapper.writeValueAsString(plan)));
+      assertEquals(plan.describe(), mapper.readValue(plan.toJson(), PlanResult.class));
+      Reply reply = new Reply("a", plan.describe());
+      assertEquals(reply, mapper.readValue(mapper.writeValueAsString(reply), Reply.class));
     }
-    String page = Files.readString(CHECKOUT.resolve("docs/java.md"));
-    assertEquals(found("println.*; // (.*)", page), printed.toString(UTF_8).lines().toList());
+    assertEquals("[\"not_found\",\"fp8\"]", mapper.writeValueAsString(List.of(Status.NOT_FOUND, KvDtype.FP8)));
+    assertEquals(
+        "{\"ids\":[6],\"limiting_position\":null,\"bottleneck_bytes_per_s\":null,\"optimal\":true}",
+        mapper.writeValueAsString(Planner.topology("p5.48xlarge").place(1, new long[] {6})));
+  }
+
+  @Test
+  void aDraftMayBeLoadedAlready() {
+    Model draft = Model.fromName("llama-3.2-1b");
+    Options loaded = new Options().context(4096).draftModel(draft);
+    assertEquals(
+        Planner.plan("llama-3.1-8b", "H100_SXM", new Options().context(4096).draft("llama-3.2-1b")).describe(),
+        Planner.plan("llama-3.1-8b", "H100_SXM", loaded).describe());
+    draft.close();
+    assertEquals("closed", assertThrows(AccelplanException.class, () -> Planner.plan("gpt2", "T4", loaded)).reason());
+  }
+
+  @Test
+  void theJarCarriesItsLibrariesNotices() throws IOException {
+    try (InputStream notices = Plan.class.getResourceAsStream("/META-INF/THIRD_PARTY_NOTICES")) {
+      assertTrue(new String(notices.readAllBytes(), UTF_8).contains("Kirill Simonov"));
+    }
   }
 
   @Test
