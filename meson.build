@@ -1,6 +1,6 @@
 project(
   'accelplan', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.3',
   default_options: [
     'c_std=c11', 'cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'optimization=2',

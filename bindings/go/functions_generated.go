@@ -41,6 +41,7 @@ var (
 	ErrNoSuchClaim            error = &Error{Reason: "no_such_claim", Message: "no such claim"}
 	ErrNoSuchDevice           error = &Error{Reason: "no_such_device", Message: "no such device"}
 	ErrNoSuchFile             error = &Error{Reason: "no_such_file", Message: "no such file"}
+	ErrNoSuchMachine          error = &Error{Reason: "no_such_machine", Message: "no such machine"}
 	ErrNoneAvailable          error = &Error{Reason: "none_available", Message: "none available"}
 	ErrNotACount              error = &Error{Reason: "not_a_count", Message: "not a count"}
 	ErrNotAvailable           error = &Error{Reason: "not_available", Message: "not available"}
@@ -73,7 +74,7 @@ func ABIVersion() int32 {
 	return out
 }
 
-// Version: The release, such as "0.1.0".
+// Version: The release, such as "0.2.0".
 func Version() string {
 	out := accelplan_version()
 	return lent(out)
@@ -1492,6 +1493,7 @@ func CheckFromCommand(command []string, options Options) (check *Check, err erro
 
 // CheckFromBuffer: Reads the jobs in a script, a manifest, a compose file, a start-up log or the like, and plans
 // none. Fails with reason "no_job" when it holds none, and with "template" for a Helm template that is not YAML yet.
+// No name in it ever opens a file.
 //
 // catalog (optional)
 //
@@ -1517,7 +1519,8 @@ func CheckFromBuffer(catalog *Catalog, data []byte, label string, options Option
 }
 
 // CheckFromPath: As [CheckFromBuffer], from a file or from the files in a folder. It also reads the --config and
-// .env files that they name, where those lie beside them.
+// .env files that they name, where those lie beside them. In a folder, a job that its engine would refuse does not
+// fit, and is no error.
 //
 // catalog (optional)
 func CheckFromPath(catalog *Catalog, path string, options Options) (check *Check, err error) {
@@ -1727,7 +1730,7 @@ func (x *CheckBuilder) AddCheck(check *Check) (err error) {
 // on a variable, "unknown_model", "unknown_hardware", or "local_hardware" when it runs on whichever machine starts
 // it. A job with fewer devices than ranks needs neither a model nor hardware: it does not fit.
 //
-// model (optional): Stands for the model that the job names.
+// model (optional): Stands for the model that the job names. A well-known GGUF repository needs none.
 //
 // topology (optional): nil for the hardware that its source names.
 func (x *CheckBuilder) PlanJob(index int64, model *Model, topology *Topology, options Options) (err error) {
@@ -1766,7 +1769,7 @@ func (x *CheckBuilder) Build() (check *Check, err error) {
 	return &Check{newHandle(out.Check, accelplan_check_free)}, nil
 }
 
-// Cluster: The claims on a topology. It locks itself.
+// Cluster: Machines, and the claims on them. It locks itself.
 type Cluster struct{ owned *handle }
 
 func (x *Cluster) handle() *handle {
@@ -1810,6 +1813,27 @@ func NewCluster(topology *Topology) (cluster *Cluster, err error) {
 		failure uintptr
 	}
 	if status := accelplan_cluster_create(topologyRaw, &out.Cluster, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Cluster{newHandle(out.Cluster, accelplan_cluster_free)}, nil
+}
+
+// ClusterFromCatalog: Creates a cluster with no machines yet, for those that are read with this catalog.
+//
+// catalog (optional)
+func ClusterFromCatalog(catalog *Catalog) (cluster *Cluster, err error) {
+	var c call
+	defer c.finish()
+	catalogRaw := c.shareIf(catalog != nil, catalog.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Cluster uintptr
+		failure uintptr
+	}
+	if status := accelplan_cluster_from_catalog(catalogRaw, &out.Cluster, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -2104,8 +2128,133 @@ func (x *Cluster) AvailableBytes(device int64) (bytes int64, ok bool, err error)
 	return out.Bytes, out.Bytes != -1, nil
 }
 
-// ClaimPlan: Claims a plan's devices under a name, all or none. The plan must fit, and be of this cluster or of its
-// topology.
+// UpdateMachines: Adds each machine of a topology, or replaces the one that has its name. Claims, health and cordons
+// are kept, and the time does not grow with the cluster. A listed pod or ResourceClaim that has a claim's name
+// counts once, as that claim.
+//
+// topology: Read with the cluster's catalog.
+//
+// machine (optional): A name to give the topology's only machine.
+func (x *Cluster) UpdateMachines(topology *Topology, machine string) (err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	topologyRaw := c.share(topology.handle())
+	machineRaw := c.optionalText(machine)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct{ failure uintptr }
+	if status := accelplan_cluster_update_machines(xRaw, topologyRaw, machineRaw, &out.failure); status != 0 {
+		return takeError(status, out.failure)
+	}
+	return nil
+}
+
+// RemoveMachine: Takes a machine away. Its claims stay, marked "absent", and hold their devices again if those come
+// back.
+func (x *Cluster) RemoveMachine(machine string) (removed bool, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	machineRaw := c.text(machine)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Removed int32
+		failure uintptr
+	}
+	if status := accelplan_cluster_remove_machine(xRaw, machineRaw, &out.Removed, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return out.Removed > 0, nil
+}
+
+// SetCordoned: A cordoned machine keeps its claims, and gets no more, whatever later updates say. Fails with reason
+// "no_such_machine".
+func (x *Cluster) SetCordoned(machine string, cordoned bool) (err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	machineRaw := c.text(machine)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct{ failure uintptr }
+	if status := accelplan_cluster_set_cordoned(xRaw, machineRaw, flag(cordoned), &out.failure); status != 0 {
+		return takeError(status, out.failure)
+	}
+	return nil
+}
+
+// Topology: The machines as they were last described, with the cluster's device ids and without its claims. Where
+// one was removed, a machine that takes no work keeps the place.
+func (x *Cluster) Topology() (topology *Topology, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Topology uintptr
+		failure  uintptr
+	}
+	if status := accelplan_cluster_topology(xRaw, &out.Topology, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
+}
+
+// MachineTopology: One machine as it is now, to plan or check on: what is claimed shows as allocated. Fails with
+// reason "no_such_machine".
+//
+// shared: Whether a device that others hold bytes on shows as free, with those bytes in use.
+func (x *Cluster) MachineTopology(machine string, shared bool) (topology *Topology, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	machineRaw := c.text(machine)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Topology uintptr
+		failure  uintptr
+	}
+	if status := accelplan_cluster_machine_topology(xRaw, machineRaw, flag(shared), &out.Topology, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
+}
+
+// MachineKinds: For each machine named, a number that it shares with those that have the same hardware and the same
+// free memory, or -1 when there is no such machine. To filter many machines for one job, judge one of each kind.
+func (x *Cluster) MachineKinds(machines []string) (kinds []int64, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	machinesRaw := c.texts(machines...)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct{ failure uintptr }
+	kindsBuffer := newBuffer(0)
+	for again := true; again; again = kindsBuffer.grew() {
+		if status := accelplan_cluster_machine_kinds(xRaw, machinesRaw, kindsBuffer, &out.failure); status != 0 {
+			err = takeError(status, out.failure)
+			return
+		}
+	}
+	return kindsBuffer.items(), nil
+}
+
+// ClaimPlan: Claims a plan's devices under a name, all or none. The plan must fit, and be of machines that the
+// cluster has.
 //
 // It takes them whole. A plan with the option "shared" takes only its own bytes; set "utilization" to keep them
 // small.
@@ -2127,6 +2276,31 @@ func (x *Cluster) ClaimPlan(name string, plan *Plan) (claimed bool, err error) {
 		return
 	}
 	return out.Claimed > 0, nil
+}
+
+// PlanAndClaim: Plans a model on what a cluster has free and, if it fits, claims its devices, with no other change
+// between. Other calls on the cluster wait meanwhile. Fails with reason "duplicate_claim".
+//
+// For a pod, which cannot span machines, set the option "max-machines" to 1.
+func (x *Cluster) PlanAndClaim(name string, model *Model, options Options) (plan *Plan, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	nameRaw := c.text(name)
+	modelRaw := c.share(model.handle())
+	optionsRaw := c.configureOptions(&options)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Plan    uintptr
+		failure uintptr
+	}
+	if status := accelplan_cluster_plan_and_claim(xRaw, nameRaw, modelRaw, optionsRaw, &out.Plan, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
 // Launch: What starts a plan on one target. Making one starts nothing. Immutable.
@@ -3475,6 +3649,188 @@ func (x *ModelBuilder) Build() (model *Model, err error) {
 	return &Model{newHandle(out.Model, accelplan_model_free)}, nil
 }
 
+// Packing: A plan for each of some models, which share devices where they must. Immutable.
+type Packing struct{ owned *handle }
+
+func (x *Packing) handle() *handle {
+	if x == nil {
+		return nil
+	}
+	return x.owned
+}
+
+// Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
+func (x *Packing) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x Packing) String() string {
+	if !x.owned.acquire() {
+		return "Packing(closed)"
+	}
+	defer x.owned.release()
+	return "Packing"
+}
+
+// GoString is String, for the verb %#v.
+func (x Packing) GoString() string { return x.String() }
+
+// MarshalJSON gives what [Packing.JSON] does.
+func (x Packing) MarshalJSON() ([]byte, error) {
+	text, err := x.JSON()
+	return []byte(text), err
+}
+
+// Fits: Whether they all fit together.
+func (x *Packing) Fits() bool {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	out := accelplan_packing_fits(xRaw)
+	return out > 0
+}
+
+// Order: The models' indices, in the order to start them and to claim their plans. Start each when the one before is
+// ready.
+func (x *Packing) Order() (indices []int64, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct{ failure uintptr }
+	indicesBuffer := newBuffer(0)
+	for again := true; again; again = indicesBuffer.grew() {
+		if status := accelplan_packing_order(xRaw, indicesBuffer, &out.failure); status != 0 {
+			err = takeError(status, out.failure)
+			return
+		}
+	}
+	return indicesBuffer.items(), nil
+}
+
+// Plan: The plan of one model, with its devices, and with its utilization in its command. A model that found no
+// place has the plan for what the others leave.
+//
+// index: From 0, in the order added.
+func (x *Packing) Plan(index int64) (plan *Plan, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Plan    uintptr
+		failure uintptr
+	}
+	if status := accelplan_packing_plan(xRaw, index, &out.Plan, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
+}
+
+// JSON: Each model with its utilization, its neighbours and its plan.
+func (x *Packing) JSON() (result string, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.share(x.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		JSON    *byte
+		failure uintptr
+	}
+	if status := accelplan_packing_to_json(xRaw, &out.JSON, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return owned(out.JSON), nil
+}
+
+// Describe: Each model with its utilization, its neighbours and its plan.
+func (x *Packing) Describe() (*PackResult, error) {
+	return decode[PackResult](x.JSON())
+}
+
+// PackingBuilder: Collects the models to pack.
+type PackingBuilder struct{ owned *handle }
+
+func (x *PackingBuilder) handle() *handle {
+	if x == nil {
+		return nil
+	}
+	return x.owned
+}
+
+// Close releases its memory, once any calls that are using it have returned. Closing again does nothing.
+func (x *PackingBuilder) Close() error { return x.handle().close() }
+
+// String gives a one-line summary.
+func (x PackingBuilder) String() string {
+	if !x.owned.acquire() {
+		return "PackingBuilder(closed)"
+	}
+	defer x.owned.release()
+	return "PackingBuilder"
+}
+
+// GoString is String, for the verb %#v.
+func (x PackingBuilder) GoString() string { return x.String() }
+
+// NewPackingBuilder: Starts a set of models.
+func NewPackingBuilder() (builder *PackingBuilder, err error) {
+	var out struct {
+		Builder uintptr
+		failure uintptr
+	}
+	if status := accelplan_packing_builder_create(&out.Builder, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &PackingBuilder{newHandle(out.Builder, accelplan_packing_builder_free)}, nil
+}
+
+// AddModel: Adds a model to serve with vLLM or SGLang. A set has at most 64.
+func (x *PackingBuilder) AddModel(model *Model, options Options) (err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.lock(x.handle())
+	modelRaw := c.share(model.handle())
+	optionsRaw := c.configureOptions(&options)
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct{ failure uintptr }
+	if status := accelplan_packing_builder_add_model(xRaw, modelRaw, optionsRaw, &out.failure); status != 0 {
+		return takeError(status, out.failure)
+	}
+	return nil
+}
+
+// Build: Gives each model the memory that its context and concurrency need, and then an equal part of what its
+// devices have left. "They do not fit" is a packing, not an error. The builder stays as it was.
+func (x *PackingBuilder) Build(topology *Topology) (packing *Packing, err error) {
+	var c call
+	defer c.finish()
+	xRaw := c.lock(x.handle())
+	topologyRaw := c.share(topology.handle())
+	if err = c.err; err != nil {
+		return
+	}
+	var out struct {
+		Packing uintptr
+		failure uintptr
+	}
+	if status := accelplan_packing_builder_build(xRaw, topologyRaw, &out.Packing, &out.failure); status != 0 {
+		err = takeError(status, out.failure)
+		return
+	}
+	return &Packing{newHandle(out.Packing, accelplan_packing_free)}, nil
+}
+
 // Plan: The answer for one model, some hardware and a set of options. Immutable.
 type Plan struct{ owned *handle }
 
@@ -3564,7 +3920,7 @@ func NewPlan(model *Model, topology *Topology, options Options) (plan *Plan, err
 	return &Plan{newHandle(out.Plan, accelplan_plan_free)}, nil
 }
 
-// PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see [Cluster.ClaimPlan].
+// PlanFromCluster: Plans a model on what a cluster has free now. It claims nothing: see [Cluster.PlanAndClaim].
 //
 // A device that another claim holds bytes on is used only with the option "shared".
 func PlanFromCluster(model *Model, cluster *Cluster, options Options) (plan *Plan, err error) {
@@ -3660,7 +4016,7 @@ func (x *Plan) CP() int64 {
 	return out
 }
 
-// EP: The ranks that whole experts are dealt over; 1 without expert parallelism. They are among the other axes'
+// EP: The ranks that the experts are spread over; 1 without expert parallelism. They are among the other axes'
 // ranks.
 func (x *Plan) EP() int64 {
 	var c call
@@ -3670,7 +4026,7 @@ func (x *Plan) EP() int64 {
 	return out
 }
 
-// ExpertParallel: Whether whole experts are dealt over the ranks.
+// ExpertParallel: Whether it uses expert parallelism.
 func (x *Plan) ExpertParallel() bool {
 	var c call
 	defer c.finish()
@@ -4559,8 +4915,8 @@ func TopologyFromPath(catalog *Catalog, path string) (topology *Topology, err er
 	return &Topology{newHandle(out.Topology, accelplan_topology_free)}, nil
 }
 
-// TopologyFromLocal: Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs. Fails with reason
-// "no_driver" when neither shows a card. Visibility variables are not applied.
+// TopologyFromLocal: Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs; on a Mac, sysctl.
+// Fails with reason "no_driver" when none shows a card. Visibility variables are not applied.
 //
 // catalog (optional)
 func TopologyFromLocal(catalog *Catalog) (topology *Topology, err error) {

@@ -138,6 +138,9 @@ func accelplan_check_builder_build(uintptr, *uintptr, *uintptr) int32 {
 }
 func accelplan_check_builder_free(uintptr)                       {}
 func accelplan_cluster_create(uintptr, *uintptr, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_cluster_from_catalog(uintptr, *uintptr, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
 func accelplan_cluster_from_buffer(uintptr, []byte, *byte, *uintptr, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
@@ -173,6 +176,22 @@ func accelplan_cluster_available_devices(uintptr, []int64, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
 func accelplan_cluster_available_bytes(uintptr, int64, *int64, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_cluster_update_machines(uintptr, uintptr, *byte, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_cluster_remove_machine(uintptr, *byte, *int32, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_cluster_set_cordoned(uintptr, *byte, int32, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_cluster_topology(uintptr, *uintptr, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_cluster_machine_topology(uintptr, *byte, int32, *uintptr, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_cluster_machine_kinds(uintptr, []byte, []int64, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
 func accelplan_device_type_name(int32) *byte { return nil }
@@ -338,8 +357,23 @@ func accelplan_options_set(uintptr, *byte, *byte, *uintptr) int32 { return int32
 func accelplan_options_set_draft(uintptr, *byte, uintptr, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
-func accelplan_known_options_to_json(**byte, *uintptr) int32 { return int32(StatusUnavailable) }
-func accelplan_options_free(uintptr)                         {}
+func accelplan_known_options_to_json(**byte, *uintptr) int32    { return int32(StatusUnavailable) }
+func accelplan_options_free(uintptr)                            {}
+func accelplan_packing_builder_create(*uintptr, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_packing_builder_add_model(uintptr, uintptr, uintptr, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_packing_builder_build(uintptr, uintptr, *uintptr, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_packing_builder_free(uintptr)                   {}
+func accelplan_packing_fits(uintptr) int32                     { return -1 }
+func accelplan_packing_order(uintptr, []int64, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_packing_plan(uintptr, int64, *uintptr, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_packing_to_json(uintptr, **byte, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_packing_free(uintptr)                            {}
 func accelplan_topology_available_devices(uintptr, []int64, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
@@ -379,6 +413,9 @@ func accelplan_plan_memory_bytes(uintptr, int32, int64, *int64, *uintptr) int32 
 func accelplan_plan_to_json(uintptr, **byte, *uintptr) int32 { return int32(StatusUnavailable) }
 func accelplan_plan_free(uintptr)                            {}
 func accelplan_cluster_claim_plan(uintptr, *byte, uintptr, *int32, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
+func accelplan_cluster_plan_and_claim(uintptr, *byte, uintptr, uintptr, *uintptr, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
 func accelplan_recommendation_create(uintptr, uintptr, uintptr, *uintptr, *uintptr) int32 {

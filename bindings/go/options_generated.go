@@ -11,15 +11,15 @@ type Options struct {
 	Engine string `json:"engine,omitzero"`
 	// Tensor-parallel size (default: searched).
 	TP int64 `json:"tp,omitzero"`
-	// Pipeline stages (default: searched).
+	// Pipeline-parallel size (default: searched).
 	PP int64 `json:"pp,omitzero"`
 	// Data-parallel replicas (default: searched).
 	DP int64 `json:"dp,omitzero"`
 	// Context-parallel size; serving takes 1 only (default: searched).
 	CP int64 `json:"cp,omitzero"`
-	// Deal whole experts over the ranks instead of slicing each (default: searched).
+	// Expert parallelism: each rank holds whole experts, not a slice of each (default: searched).
 	ExpertParallel Switch `json:"expert-parallel,omitzero"`
-	// What the search favours among the meshes that fit (default: devices, or throughput to train).
+	// What the search favours among the meshes that fit (default: devices; to train, a plain layout on all of them).
 	Goal Goal `json:"goal,omitzero"`
 	// Tokens per sequence, such as 4096 or 32k (default: the model's longest, or the longest that fits; 2048 to train).
 	Context int64 `json:"context,omitzero"`
@@ -35,10 +35,10 @@ type Options struct {
 	Dtype ModelDtype `json:"dtype,omitzero"`
 	// Number format of the KV cache. Those from f16 on are llama.cpp's (default: the checkpoint's own).
 	KVDtype KVDtype `json:"kv-dtype,omitzero"`
-	// Plan as if the weights were quantized to fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4 or nf4, or to a GGUF mix
-	// such as Q4_K_M (default: the checkpoint's own).
+	// Weights in fp8, fp8-block, int8, awq, gptq, mxfp4, nvfp4, nf4, or a GGUF mix such as Q4_K_M (default: the
+	// checkpoint's own).
 	Quant Quant `json:"quant,omitzero"`
-	// Share of each device that the engine may take (SGLang: its static fraction) (default: the engine's).
+	// vLLM's gpu-memory-utilization, or SGLang's mem-fraction-static (default: the engine's).
 	Utilization float64 `json:"utilization,omitzero"`
 	// Tokens in one forward pass (default: the engine's).
 	MaxBatchedTokens int64 `json:"max-batched-tokens,omitzero"`
@@ -60,8 +60,8 @@ type Options struct {
 	CPUOffload int64 `json:"cpu-offload,omitzero"`
 	// Decode context parallelism: the tp ranks that share one sequence's cache (default: 1).
 	Dcp int64 `json:"dcp,omitzero"`
-	// Replicas keep their own attention and cache, and share the experts (default: off in SGLang; vLLM's replicas always
-	// do).
+	// Data-parallel attention: replicas keep their own KV cache, and share the experts (default: off in SGLang; vLLM's
+	// replicas always do).
 	DPAttention Switch `json:"dp-attention,omitzero"`
 	// Speculative decoding: the checkpoint's own MTP layers, a draft head or model, or text lookup (default: none).
 	Speculate Speculation `json:"speculate,omitzero"`
@@ -79,8 +79,8 @@ type Options struct {
 	Videos *int64 `json:"videos,omitzero"`
 	// Do not load the vision and audio encoders (default: off).
 	TextOnly Switch `json:"text-only,omitzero"`
-	// Each tp rank holds the encoders whole (default: off).
-	CopyEncoders Switch `json:"copy-encoders,omitzero"`
+	// Each tp rank holds a whole copy of the vision and audio encoders (default: off).
+	ReplicateEncoders Switch `json:"replicate-encoders,omitzero"`
 	// Never change the engine's default utilization, max-seqs or division of layers, even where it would not start
 	// (default: off).
 	KeepDefaults Switch `json:"keep-defaults,omitzero"`
@@ -94,11 +94,11 @@ type Options struct {
 	// llama.cpp: further tensors that stay on the host (default: searched).
 	HostTensors string `json:"host-tensors,omitzero"`
 	// llama.cpp: number format of the cache's values (default: that of kv-dtype).
-	ValueDtype ValueDtype `json:"value-dtype,omitzero"`
+	KVValueDtype KVValueDtype `json:"kv-value-dtype,omitzero"`
 	// llama.cpp: use flash attention (default: on).
 	FlashAttention Switch `json:"flash-attention,omitzero"`
-	// llama.cpp: sliding layers keep the whole context (default: off).
-	FullWindow Switch `json:"full-window,omitzero"`
+	// llama.cpp: sliding-window layers cache the whole context (default: off).
+	SwaFull Switch `json:"swa-full,omitzero"`
 	// Tokens in a mean request's prompt (default: no traffic).
 	InputTokens int64 `json:"input-tokens,omitzero"`
 	// Tokens in a mean answer (default: no traffic).
@@ -155,8 +155,7 @@ type Options struct {
 	Zero *int64 `json:"zero,omitzero"`
 	// Ranks that share one copy of the sharded state; it divides dp x cp (default: searched).
 	Shard int64 `json:"shard,omitzero"`
-	// Ranks that each layer's experts are dealt over; it divides dp x cp, or under Megatron tp x dp x cp (default:
-	// searched).
+	// Expert-parallel size; it divides dp x cp, or under Megatron tp x dp x cp (default: searched).
 	EP int64 `json:"ep,omitzero"`
 	// Megatron: ranks that each expert is sliced over; it divides tp (default: tp, or 1 where the experts need it).
 	ExpertTP int64 `json:"expert-tp,omitzero"`
@@ -201,6 +200,10 @@ type Options struct {
 	// llama.cpp: what a display holds on the first card (default: what the driver reports, or 0.75GiB on a desktop's
 	// card). In bytes. Set it with [Int].
 	DisplayMemory *int64 `json:"display-memory,omitzero"`
+	// Use only the machines of these names (default: all).
+	Machines string `json:"machines,omitzero"`
+	// Span at most so many machines; 1 for a pod (default: any number).
+	MaxMachines int64 `json:"max-machines,omitzero"`
 	// Use only these devices: a count of free ones (4), or ids (0,2 or 0-3; a lone id is [2]) (default: all that are
 	// visible).
 	Devices string `json:"devices,omitzero"`
@@ -208,6 +211,9 @@ type Options struct {
 	Env []string `json:"env,omitzero"`
 	// On a cluster, use devices that others hold bytes on too, and claim only the plan's own bytes (default: false).
 	Shared Switch `json:"shared,omitzero"`
+	// Hardware of one card stands for as many of them as each job's file asks for (default: off; on the command line, on
+	// when --on has no count).
+	KeepDeviceCount Switch `json:"keep-device-count,omitzero"`
 	// Consider only this provider's instances (default: all).
 	Provider string `json:"provider,omitzero"`
 	// Consider only these instances or sets of cards (default: the whole catalog).
@@ -328,20 +334,20 @@ const (
 	SpeculationSuffix Speculation = "suffix"
 )
 
-// ValueDtype is a choice for Options.ValueDtype.
-type ValueDtype string
+// KVValueDtype is a choice for Options.KVValueDtype.
+type KVValueDtype string
 
-// The values of [ValueDtype].
+// The values of [KVValueDtype].
 const (
-	ValueDtypeBFloat16 ValueDtype = "bfloat16"
-	ValueDtypeF16      ValueDtype = "f16"
-	ValueDtypeF32      ValueDtype = "f32"
-	ValueDtypeQ80      ValueDtype = "q8_0"
-	ValueDtypeQ51      ValueDtype = "q5_1"
-	ValueDtypeQ50      ValueDtype = "q5_0"
-	ValueDtypeQ41      ValueDtype = "q4_1"
-	ValueDtypeQ40      ValueDtype = "q4_0"
-	ValueDtypeIq4Nl    ValueDtype = "iq4_nl"
+	KVValueDtypeBFloat16 KVValueDtype = "bfloat16"
+	KVValueDtypeF16      KVValueDtype = "f16"
+	KVValueDtypeF32      KVValueDtype = "f32"
+	KVValueDtypeQ80      KVValueDtype = "q8_0"
+	KVValueDtypeQ51      KVValueDtype = "q5_1"
+	KVValueDtypeQ50      KVValueDtype = "q5_0"
+	KVValueDtypeQ41      KVValueDtype = "q4_1"
+	KVValueDtypeQ40      KVValueDtype = "q4_0"
+	KVValueDtypeIq4Nl    KVValueDtype = "iq4_nl"
 )
 
 // ServerRole is a choice for Options.Role.
@@ -532,8 +538,8 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.TextOnly != "" {
 		c.set("text-only", string(o.TextOnly))
 	}
-	if o.CopyEncoders != "" {
-		c.set("copy-encoders", string(o.CopyEncoders))
+	if o.ReplicateEncoders != "" {
+		c.set("replicate-encoders", string(o.ReplicateEncoders))
 	}
 	if o.KeepDefaults != "" {
 		c.set("keep-defaults", string(o.KeepDefaults))
@@ -550,14 +556,14 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.HostTensors != "" {
 		c.set("host-tensors", o.HostTensors)
 	}
-	if o.ValueDtype != "" {
-		c.set("value-dtype", string(o.ValueDtype))
+	if o.KVValueDtype != "" {
+		c.set("kv-value-dtype", string(o.KVValueDtype))
 	}
 	if o.FlashAttention != "" {
 		c.set("flash-attention", string(o.FlashAttention))
 	}
-	if o.FullWindow != "" {
-		c.set("full-window", string(o.FullWindow))
+	if o.SwaFull != "" {
+		c.set("swa-full", string(o.SwaFull))
 	}
 	if o.InputTokens != 0 {
 		c.set("input-tokens", integerText(o.InputTokens))
@@ -703,6 +709,12 @@ func (c *call) configureOptions(o *Options) uintptr {
 	if o.DisplayMemory != nil {
 		c.set("display-memory", sizeText(*o.DisplayMemory))
 	}
+	if o.Machines != "" {
+		c.set("machines", o.Machines)
+	}
+	if o.MaxMachines != 0 {
+		c.set("max-machines", integerText(o.MaxMachines))
+	}
 	if o.Devices != "" {
 		c.set("devices", o.Devices)
 	}
@@ -711,6 +723,9 @@ func (c *call) configureOptions(o *Options) uintptr {
 	}
 	if o.Shared != "" {
 		c.set("shared", string(o.Shared))
+	}
+	if o.KeepDeviceCount != "" {
+		c.set("keep-device-count", string(o.KeepDeviceCount))
 	}
 	if o.Provider != "" {
 		c.set("provider", o.Provider)

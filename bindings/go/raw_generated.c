@@ -1365,6 +1365,23 @@ int _wrap_accelplan_cluster_create_raw_5999e48fb56e18f7(accelplan_topology *_swi
 }
 
 
+int _wrap_accelplan_cluster_from_catalog_raw_5999e48fb56e18f7(accelplan_catalog *_swig_go_0, accelplan_cluster **_swig_go_1, accelplan_error **_swig_go_2) {
+  accelplan_catalog *arg1 = 0 ;
+  accelplan_cluster **arg2 = 0 ;
+  accelplan_error **arg3 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_catalog *)_swig_go_0; 
+  arg2 = (accelplan_cluster **)_swig_go_1; 
+  arg3 = (accelplan_error **)_swig_go_2; 
+  
+  result = accelplan_cluster_from_catalog((accelplan_catalog const *)arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
 int _wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7(accelplan_topology *_swig_go_0, _goslice_ _swig_go_1, char *_swig_go_2, accelplan_cluster **_swig_go_3, accelplan_error **_swig_go_4) {
   accelplan_topology *arg1 = 0 ;
   char *arg2 = 0 ;
@@ -1708,6 +1725,134 @@ int _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7(accelplan_clust
   
   result = accelplan_cluster_available_bytes((accelplan_cluster const *)arg1,arg2,arg3,arg4);
   _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_update_machines_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, accelplan_topology *_swig_go_1, char *_swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_cluster *arg1 = 0 ;
+  accelplan_topology *arg2 = 0 ;
+  char *arg3 = 0 ;
+  accelplan_error **arg4 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  arg2 = (accelplan_topology *)_swig_go_1; 
+  arg3 = (char *)_swig_go_2; 
+  arg4 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_cluster_update_machines(arg1,(accelplan_topology const *)arg2,(char const *)arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_remove_machine_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, char *_swig_go_1, int *_swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_cluster *arg1 = 0 ;
+  char *arg2 = 0 ;
+  accelplan_bool *arg3 = 0 ;
+  accelplan_error **arg4 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  arg2 = (char *)_swig_go_1; 
+  arg3 = (accelplan_bool *)_swig_go_2; 
+  arg4 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_cluster_remove_machine(arg1,(char const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_set_cordoned_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, char *_swig_go_1, int _swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_cluster *arg1 = 0 ;
+  char *arg2 = 0 ;
+  accelplan_bool arg3 ;
+  accelplan_error **arg4 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  arg2 = (char *)_swig_go_1; 
+  arg3 = (accelplan_bool)_swig_go_2; 
+  arg4 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_cluster_set_cordoned(arg1,(char const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_topology_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, accelplan_topology **_swig_go_1, accelplan_error **_swig_go_2) {
+  accelplan_cluster *arg1 = 0 ;
+  accelplan_topology **arg2 = 0 ;
+  accelplan_error **arg3 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  arg2 = (accelplan_topology **)_swig_go_1; 
+  arg3 = (accelplan_error **)_swig_go_2; 
+  
+  result = accelplan_cluster_topology((accelplan_cluster const *)arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_machine_topology_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, char *_swig_go_1, int _swig_go_2, accelplan_topology **_swig_go_3, accelplan_error **_swig_go_4) {
+  accelplan_cluster *arg1 = 0 ;
+  char *arg2 = 0 ;
+  accelplan_bool arg3 ;
+  accelplan_topology **arg4 = 0 ;
+  accelplan_error **arg5 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  arg2 = (char *)_swig_go_1; 
+  arg3 = (accelplan_bool)_swig_go_2; 
+  arg4 = (accelplan_topology **)_swig_go_3; 
+  arg5 = (accelplan_error **)_swig_go_4; 
+  
+  result = accelplan_cluster_machine_topology((accelplan_cluster const *)arg1,(char const *)arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_machine_kinds_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, _goslice_ _swig_go_1, _goslice_ _swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_cluster *arg1 = 0 ;
+  char **arg2 = 0 ;
+  int64_t arg3 ;
+  int64_t *arg4 = 0 ;
+  int64_t arg5 ;
+  int64_t *arg6 = 0 ;
+  accelplan_error **arg7 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  
+  arg2 = split_texts((char *)_swig_go_1.array, _swig_go_1.len, &arg3);
+  
+  
+  arg6 = (int64_t *)_swig_go_2.array;
+  arg4 = arg6 + 1;
+  arg5 = _swig_go_2.len - 1;
+  
+  arg7 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_cluster_machine_kinds((accelplan_cluster const *)arg1,(char const *const *)arg2,arg3,arg4,arg5,arg6,arg7);
+  _swig_go_result = result; 
+  free(arg2); 
   return _swig_go_result;
 }
 
@@ -3368,6 +3513,151 @@ void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(accelplan_options *_swig_
 }
 
 
+int _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(accelplan_packing_builder **_swig_go_0, accelplan_error **_swig_go_1) {
+  accelplan_packing_builder **arg1 = 0 ;
+  accelplan_error **arg2 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing_builder **)_swig_go_0; 
+  arg2 = (accelplan_error **)_swig_go_1; 
+  
+  result = accelplan_packing_builder_create(arg1,arg2);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7(accelplan_packing_builder *_swig_go_0, accelplan_model *_swig_go_1, accelplan_options *_swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_packing_builder *arg1 = 0 ;
+  accelplan_model *arg2 = 0 ;
+  accelplan_options *arg3 = 0 ;
+  accelplan_error **arg4 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing_builder *)_swig_go_0; 
+  arg2 = (accelplan_model *)_swig_go_1; 
+  arg3 = (accelplan_options *)_swig_go_2; 
+  arg4 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_packing_builder_add_model(arg1,(accelplan_model const *)arg2,(accelplan_options const *)arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(accelplan_packing_builder *_swig_go_0, accelplan_topology *_swig_go_1, accelplan_packing **_swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_packing_builder *arg1 = 0 ;
+  accelplan_topology *arg2 = 0 ;
+  accelplan_packing **arg3 = 0 ;
+  accelplan_error **arg4 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing_builder *)_swig_go_0; 
+  arg2 = (accelplan_topology *)_swig_go_1; 
+  arg3 = (accelplan_packing **)_swig_go_2; 
+  arg4 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_packing_builder_build((accelplan_packing_builder const *)arg1,(accelplan_topology const *)arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_accelplan_packing_builder_free_raw_5999e48fb56e18f7(accelplan_packing_builder *_swig_go_0) {
+  accelplan_packing_builder *arg1 = 0 ;
+  
+  arg1 = (accelplan_packing_builder *)_swig_go_0; 
+  
+  accelplan_packing_builder_free(arg1);
+  
+}
+
+
+int _wrap_accelplan_packing_fits_raw_5999e48fb56e18f7(accelplan_packing *_swig_go_0) {
+  accelplan_packing *arg1 = 0 ;
+  accelplan_bool result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing *)_swig_go_0; 
+  
+  result = accelplan_packing_fits((accelplan_packing const *)arg1);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_packing_order_raw_5999e48fb56e18f7(accelplan_packing *_swig_go_0, _goslice_ _swig_go_1, accelplan_error **_swig_go_2) {
+  accelplan_packing *arg1 = 0 ;
+  int64_t *arg2 = 0 ;
+  int64_t arg3 ;
+  int64_t *arg4 = 0 ;
+  accelplan_error **arg5 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing *)_swig_go_0; 
+  
+  arg4 = (int64_t *)_swig_go_1.array;
+  arg2 = arg4 + 1;
+  arg3 = _swig_go_1.len - 1;
+  
+  arg5 = (accelplan_error **)_swig_go_2; 
+  
+  result = accelplan_packing_order((accelplan_packing const *)arg1,arg2,arg3,arg4,arg5);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_packing_plan_raw_5999e48fb56e18f7(accelplan_packing *_swig_go_0, long long _swig_go_1, accelplan_plan **_swig_go_2, accelplan_error **_swig_go_3) {
+  accelplan_packing *arg1 = 0 ;
+  int64_t arg2 ;
+  accelplan_plan **arg3 = 0 ;
+  accelplan_error **arg4 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing *)_swig_go_0; 
+  arg2 = (int64_t)_swig_go_1; 
+  arg3 = (accelplan_plan **)_swig_go_2; 
+  arg4 = (accelplan_error **)_swig_go_3; 
+  
+  result = accelplan_packing_plan((accelplan_packing const *)arg1,arg2,arg3,arg4);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_packing_to_json_raw_5999e48fb56e18f7(accelplan_packing *_swig_go_0, char **_swig_go_1, accelplan_error **_swig_go_2) {
+  accelplan_packing *arg1 = 0 ;
+  char **arg2 = 0 ;
+  accelplan_error **arg3 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_packing *)_swig_go_0; 
+  arg2 = (char **)_swig_go_1; 
+  arg3 = (accelplan_error **)_swig_go_2; 
+  
+  result = accelplan_packing_to_json((accelplan_packing const *)arg1,arg2,arg3);
+  _swig_go_result = result; 
+  return _swig_go_result;
+}
+
+
+void _wrap_accelplan_packing_free_raw_5999e48fb56e18f7(accelplan_packing *_swig_go_0) {
+  accelplan_packing *arg1 = 0 ;
+  
+  arg1 = (accelplan_packing *)_swig_go_0; 
+  
+  accelplan_packing_free(arg1);
+  
+}
+
+
 int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(accelplan_topology *_swig_go_0, _goslice_ _swig_go_1, accelplan_error **_swig_go_2) {
   accelplan_topology *arg1 = 0 ;
   int64_t *arg2 = 0 ;
@@ -3822,6 +4112,30 @@ int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(accelplan_cluster *_
   arg5 = (accelplan_error **)_swig_go_4; 
   
   result = accelplan_cluster_claim_plan(arg1,(char const *)arg2,(accelplan_plan const *)arg3,arg4,arg5);
+  _swig_go_result = result; 
+  
+  return _swig_go_result;
+}
+
+
+int _wrap_accelplan_cluster_plan_and_claim_raw_5999e48fb56e18f7(accelplan_cluster *_swig_go_0, char *_swig_go_1, accelplan_model *_swig_go_2, accelplan_options *_swig_go_3, accelplan_plan **_swig_go_4, accelplan_error **_swig_go_5) {
+  accelplan_cluster *arg1 = 0 ;
+  char *arg2 = 0 ;
+  accelplan_model *arg3 = 0 ;
+  accelplan_options *arg4 = 0 ;
+  accelplan_plan **arg5 = 0 ;
+  accelplan_error **arg6 = 0 ;
+  accelplan_status result;
+  int _swig_go_result;
+  
+  arg1 = (accelplan_cluster *)_swig_go_0; 
+  arg2 = (char *)_swig_go_1; 
+  arg3 = (accelplan_model *)_swig_go_2; 
+  arg4 = (accelplan_options *)_swig_go_3; 
+  arg5 = (accelplan_plan **)_swig_go_4; 
+  arg6 = (accelplan_error **)_swig_go_5; 
+  
+  result = accelplan_cluster_plan_and_claim(arg1,(char const *)arg2,(accelplan_model const *)arg3,(accelplan_options const *)arg4,arg5,arg6);
   _swig_go_result = result; 
   
   return _swig_go_result;

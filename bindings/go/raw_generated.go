@@ -59,8 +59,8 @@ typedef _goslice_ swig_type_37;
 typedef _goslice_ swig_type_38;
 typedef _goslice_ swig_type_39;
 typedef _goslice_ swig_type_40;
-typedef long long swig_type_41;
-typedef long long swig_type_42;
+typedef _goslice_ swig_type_41;
+typedef _goslice_ swig_type_42;
 typedef long long swig_type_43;
 typedef long long swig_type_44;
 typedef long long swig_type_45;
@@ -69,33 +69,33 @@ typedef long long swig_type_47;
 typedef long long swig_type_48;
 typedef long long swig_type_49;
 typedef long long swig_type_50;
-typedef _goslice_ swig_type_51;
+typedef long long swig_type_51;
 typedef long long swig_type_52;
-typedef long long swig_type_53;
+typedef _goslice_ swig_type_53;
 typedef long long swig_type_54;
-typedef _goslice_ swig_type_55;
-typedef _goslice_ swig_type_56;
-typedef long long swig_type_57;
-typedef long long swig_type_58;
-typedef _goslice_ swig_type_59;
-typedef _goslice_ swig_type_60;
-typedef long long swig_type_61;
+typedef long long swig_type_55;
+typedef long long swig_type_56;
+typedef _goslice_ swig_type_57;
+typedef _goslice_ swig_type_58;
+typedef long long swig_type_59;
+typedef long long swig_type_60;
+typedef _goslice_ swig_type_61;
 typedef _goslice_ swig_type_62;
 typedef long long swig_type_63;
 typedef _goslice_ swig_type_64;
 typedef long long swig_type_65;
-typedef long long swig_type_66;
+typedef _goslice_ swig_type_66;
 typedef long long swig_type_67;
 typedef long long swig_type_68;
 typedef long long swig_type_69;
 typedef long long swig_type_70;
-typedef _goslice_ swig_type_71;
-typedef _goslice_ swig_type_72;
-typedef long long swig_type_73;
+typedef long long swig_type_71;
+typedef long long swig_type_72;
+typedef _goslice_ swig_type_73;
 typedef _goslice_ swig_type_74;
-typedef _goslice_ swig_type_75;
-typedef long long swig_type_76;
-typedef long long swig_type_77;
+typedef long long swig_type_75;
+typedef _goslice_ swig_type_76;
+typedef _goslice_ swig_type_77;
 typedef long long swig_type_78;
 typedef long long swig_type_79;
 typedef long long swig_type_80;
@@ -104,95 +104,95 @@ typedef long long swig_type_82;
 typedef long long swig_type_83;
 typedef long long swig_type_84;
 typedef long long swig_type_85;
-typedef _goslice_ swig_type_86;
+typedef long long swig_type_86;
 typedef long long swig_type_87;
-typedef long long swig_type_88;
+typedef _goslice_ swig_type_88;
 typedef long long swig_type_89;
 typedef long long swig_type_90;
 typedef long long swig_type_91;
-typedef _goslice_ swig_type_92;
-typedef _goslice_ swig_type_93;
+typedef long long swig_type_92;
+typedef long long swig_type_93;
 typedef _goslice_ swig_type_94;
 typedef _goslice_ swig_type_95;
 typedef _goslice_ swig_type_96;
 typedef _goslice_ swig_type_97;
 typedef _goslice_ swig_type_98;
 typedef _goslice_ swig_type_99;
-typedef long long swig_type_100;
-typedef long long swig_type_101;
+typedef _goslice_ swig_type_100;
+typedef _goslice_ swig_type_101;
 typedef long long swig_type_102;
 typedef _goslice_ swig_type_103;
-typedef _goslice_ swig_type_104;
-typedef _goslice_ swig_type_105;
+typedef long long swig_type_104;
+typedef long long swig_type_105;
 typedef long long swig_type_106;
 typedef _goslice_ swig_type_107;
 typedef _goslice_ swig_type_108;
 typedef _goslice_ swig_type_109;
 typedef long long swig_type_110;
-typedef long long swig_type_111;
+typedef _goslice_ swig_type_111;
 typedef _goslice_ swig_type_112;
 typedef _goslice_ swig_type_113;
 typedef long long swig_type_114;
 typedef long long swig_type_115;
-typedef long long swig_type_116;
-typedef long long swig_type_117;
+typedef _goslice_ swig_type_116;
+typedef _goslice_ swig_type_117;
 typedef long long swig_type_118;
 typedef long long swig_type_119;
 typedef long long swig_type_120;
 typedef long long swig_type_121;
 typedef long long swig_type_122;
-typedef _goslice_ swig_type_123;
+typedef long long swig_type_123;
 typedef long long swig_type_124;
 typedef long long swig_type_125;
 typedef long long swig_type_126;
-typedef long long swig_type_127;
-typedef _goslice_ swig_type_128;
-typedef _goslice_ swig_type_129;
-typedef _goslice_ swig_type_130;
+typedef _goslice_ swig_type_127;
+typedef long long swig_type_128;
+typedef long long swig_type_129;
+typedef long long swig_type_130;
 typedef long long swig_type_131;
-typedef long long swig_type_132;
-typedef long long swig_type_133;
-typedef long long swig_type_134;
+typedef _goslice_ swig_type_132;
+typedef _goslice_ swig_type_133;
+typedef _goslice_ swig_type_134;
 typedef long long swig_type_135;
-typedef _goslice_ swig_type_136;
+typedef long long swig_type_136;
 typedef long long swig_type_137;
 typedef long long swig_type_138;
 typedef long long swig_type_139;
-typedef long long swig_type_140;
-typedef _goslice_ swig_type_141;
-typedef _goslice_ swig_type_142;
+typedef _goslice_ swig_type_140;
+typedef long long swig_type_141;
+typedef long long swig_type_142;
 typedef long long swig_type_143;
 typedef long long swig_type_144;
-typedef long long swig_type_145;
-typedef long long swig_type_146;
+typedef _goslice_ swig_type_145;
+typedef _goslice_ swig_type_146;
 typedef long long swig_type_147;
 typedef long long swig_type_148;
-typedef _goslice_ swig_type_149;
-typedef _goslice_ swig_type_150;
-typedef _goslice_ swig_type_151;
+typedef long long swig_type_149;
+typedef long long swig_type_150;
+typedef long long swig_type_151;
 typedef long long swig_type_152;
 typedef _goslice_ swig_type_153;
 typedef _goslice_ swig_type_154;
 typedef _goslice_ swig_type_155;
-typedef _goslice_ swig_type_156;
+typedef long long swig_type_156;
 typedef _goslice_ swig_type_157;
-typedef long long swig_type_158;
+typedef _goslice_ swig_type_158;
 typedef _goslice_ swig_type_159;
 typedef _goslice_ swig_type_160;
-typedef long long swig_type_161;
-typedef _goslice_ swig_type_162;
-typedef long long swig_type_163;
-typedef long long swig_type_164;
+typedef _goslice_ swig_type_161;
+typedef long long swig_type_162;
+typedef _goslice_ swig_type_163;
+typedef _goslice_ swig_type_164;
 typedef long long swig_type_165;
-typedef long long swig_type_166;
+typedef _goslice_ swig_type_166;
 typedef long long swig_type_167;
 typedef long long swig_type_168;
 typedef long long swig_type_169;
-typedef _goslice_ swig_type_170;
+typedef long long swig_type_170;
 typedef long long swig_type_171;
 typedef long long swig_type_172;
 typedef long long swig_type_173;
-typedef long long swig_type_174;
+typedef _goslice_ swig_type_174;
 typedef long long swig_type_175;
 typedef long long swig_type_176;
 typedef long long swig_type_177;
@@ -204,28 +204,32 @@ typedef long long swig_type_182;
 typedef long long swig_type_183;
 typedef long long swig_type_184;
 typedef long long swig_type_185;
-typedef _goslice_ swig_type_186;
-typedef _goslice_ swig_type_187;
+typedef long long swig_type_186;
+typedef long long swig_type_187;
 typedef long long swig_type_188;
 typedef long long swig_type_189;
-typedef long long swig_type_190;
-typedef long long swig_type_191;
+typedef _goslice_ swig_type_190;
+typedef _goslice_ swig_type_191;
 typedef long long swig_type_192;
 typedef long long swig_type_193;
 typedef long long swig_type_194;
 typedef long long swig_type_195;
-typedef _goslice_ swig_type_196;
-typedef _goslice_ swig_type_197;
+typedef long long swig_type_196;
+typedef long long swig_type_197;
 typedef long long swig_type_198;
-typedef _goslice_ swig_type_199;
-typedef long long swig_type_200;
-typedef long long swig_type_201;
+typedef long long swig_type_199;
+typedef _goslice_ swig_type_200;
+typedef _goslice_ swig_type_201;
 typedef long long swig_type_202;
-typedef long long swig_type_203;
+typedef _goslice_ swig_type_203;
 typedef long long swig_type_204;
 typedef long long swig_type_205;
 typedef long long swig_type_206;
 typedef long long swig_type_207;
+typedef long long swig_type_208;
+typedef long long swig_type_209;
+typedef long long swig_type_210;
+typedef long long swig_type_211;
 extern void _wrap_Swig_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern uintptr_t _wrap_Swig_malloc_raw_5999e48fb56e18f7(swig_intgo arg1);
 
@@ -419,6 +423,9 @@ extern void _wrap_accelplan_check_builder_free_raw_5999e48fb56e18f7(uintptr_t ar
 extern int _wrap_accelplan_cluster_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_cluster_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_cluster_create_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_from_catalog_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
+#cgo noescape _wrap_accelplan_cluster_from_catalog_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_from_catalog_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_17 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_cluster_from_buffer_raw_5999e48fb56e18f7
@@ -464,19 +471,37 @@ extern int _wrap_accelplan_cluster_available_devices_raw_5999e48fb56e18f7(uintpt
 extern int _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_33 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_cluster_available_bytes_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_update_machines_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_cluster_update_machines_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_update_machines_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_remove_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_cluster_remove_machine_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_remove_machine_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_set_cordoned_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, int arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_cluster_set_cordoned_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_set_cordoned_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_topology_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
+#cgo noescape _wrap_accelplan_cluster_topology_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_topology_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_machine_topology_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, int arg3, swig_voidp arg4, swig_voidp arg5);
+#cgo noescape _wrap_accelplan_cluster_machine_topology_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_machine_topology_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_machine_kinds_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_34 arg2, swig_type_35 arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_cluster_machine_kinds_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_machine_kinds_raw_5999e48fb56e18f7
 extern swig_voidp _wrap_accelplan_device_type_name_raw_5999e48fb56e18f7(int arg1);
 #cgo noescape _wrap_accelplan_device_type_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_device_type_name_raw_5999e48fb56e18f7
 extern swig_voidp _wrap_accelplan_link_type_name_raw_5999e48fb56e18f7(int arg1);
 #cgo noescape _wrap_accelplan_link_type_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_link_type_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_launch_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_34 arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_launch_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_36 arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_launch_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_launch_create_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(swig_type_35 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_36 arg4, uintptr_t arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(swig_type_37 arg1, swig_voidp arg2, swig_voidp arg3, swig_type_38 arg4, uintptr_t arg5, swig_voidp arg6, swig_voidp arg7);
 #cgo noescape _wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_37 arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_39 arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7
 extern swig_voidp _wrap_accelplan_launch_text_raw_5999e48fb56e18f7(uintptr_t arg1);
@@ -488,19 +513,19 @@ extern int _wrap_accelplan_launch_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, s
 extern void _wrap_accelplan_launch_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_launch_free_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_launch_free_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_38 arg2, swig_type_39 arg3, swig_type_40 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_40 arg2, swig_type_41 arg3, swig_type_42 arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_create_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_mesh_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_from_text_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_from_text_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(swig_type_41 arg1, swig_type_42 arg2, swig_type_43 arg3, swig_type_44 arg4, swig_type_45 arg5, swig_voidp arg6, swig_type_46 arg7, swig_voidp arg8, swig_voidp arg9);
+extern int _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(swig_type_43 arg1, swig_type_44 arg2, swig_type_45 arg3, swig_type_46 arg4, swig_type_47 arg5, swig_voidp arg6, swig_type_48 arg7, swig_voidp arg8, swig_voidp arg9);
 #cgo noescape _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(swig_type_47 arg1, swig_type_48 arg2, swig_type_49 arg3, swig_type_50 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(swig_type_49 arg1, swig_type_50 arg2, swig_type_51 arg3, swig_type_52 arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(swig_type_51 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(swig_type_53 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_mesh_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -509,43 +534,43 @@ extern int _wrap_accelplan_mesh_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, 
 extern swig_voidp _wrap_accelplan_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_mesh_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_name_raw_5999e48fb56e18f7
-extern swig_type_52 _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_54 _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_size_raw_5999e48fb56e18f7
-extern swig_type_53 _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_55 _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_axis_count_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_54 arg2);
+extern swig_voidp _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_56 arg2);
 #cgo noescape _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_55 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_57 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_56 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_58 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_57 arg2);
+extern int _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_59 arg2);
 #cgo noescape _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_58 arg2, swig_type_59 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_60 arg2, swig_type_61 arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_60 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_62 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_mesh_group_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_group_size_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_group_size_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_61 arg3, swig_type_62 arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_63 arg3, swig_type_64 arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_group_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_63 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_65 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_64 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_66 arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_65 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_67 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_mesh_flatten_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
@@ -557,22 +582,22 @@ extern int _wrap_accelplan_mesh_bind_raw_5999e48fb56e18f7(uintptr_t arg1, uintpt
 extern swig_voidp _wrap_accelplan_mesh_device_type_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_mesh_device_type_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_device_type_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_66 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_68 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
 #cgo noescape _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_device_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_67 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_69 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
 #cgo noescape _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_68 arg2, swig_type_69 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_70 arg2, swig_type_71 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7, swig_voidp arg8);
 #cgo noescape _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_link_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_70 arg2, swig_type_71 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_72 arg2, swig_type_73 arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_72 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_74 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_73 arg2, swig_type_74 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_75 arg2, swig_type_76 arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_mesh_equal_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2);
@@ -584,7 +609,7 @@ extern int _wrap_accelplan_mesh_to_text_raw_5999e48fb56e18f7(uintptr_t arg1, swi
 extern int _wrap_accelplan_mesh_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_mesh_to_json_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_to_json_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_75 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_77 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7
 extern void _wrap_accelplan_mesh_free_raw_5999e48fb56e18f7(uintptr_t arg1);
@@ -593,10 +618,10 @@ extern void _wrap_accelplan_mesh_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_topology_with_mesh_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_topology_with_mesh_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_with_mesh_raw_5999e48fb56e18f7
-extern swig_type_76 _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_78 _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_mesh_count_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_77 arg2);
+extern swig_voidp _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_79 arg2);
 #cgo noescape _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_mesh_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
@@ -608,10 +633,10 @@ extern int _wrap_accelplan_mesh_builder_create_raw_5999e48fb56e18f7(uintptr_t ar
 extern int _wrap_accelplan_mesh_builder_set_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_mesh_builder_set_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_builder_set_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_78 arg2, swig_type_79 arg3, swig_type_80 arg4, swig_voidp arg5, double arg6, double arg7, swig_type_81 arg8, double arg9, swig_voidp arg10);
+extern int _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_80 arg2, swig_type_81 arg3, swig_type_82 arg4, swig_voidp arg5, double arg6, double arg7, swig_type_83 arg8, double arg9, swig_voidp arg10);
 #cgo noescape _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_82 arg2, swig_type_83 arg3, swig_voidp arg4, swig_type_84 arg5, swig_type_85 arg6, swig_voidp arg7);
+extern int _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_84 arg2, swig_type_85 arg3, swig_voidp arg4, swig_type_86 arg5, swig_type_87 arg6, swig_voidp arg7);
 #cgo noescape _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_mesh_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -623,7 +648,7 @@ extern void _wrap_accelplan_mesh_builder_free_raw_5999e48fb56e18f7(uintptr_t arg
 extern int _wrap_accelplan_model_from_name_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_model_from_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_from_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(swig_type_86 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(swig_type_88 arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_model_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
@@ -638,19 +663,19 @@ extern swig_voidp _wrap_accelplan_model_name_raw_5999e48fb56e18f7(uintptr_t arg1
 extern int _wrap_accelplan_model_is_gguf_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_model_is_gguf_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_is_gguf_raw_5999e48fb56e18f7
-extern swig_type_87 _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_89 _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_parameters_raw_5999e48fb56e18f7
-extern swig_type_88 _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_90 _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_active_parameters_raw_5999e48fb56e18f7
-extern swig_type_89 _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_91 _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_weight_bytes_raw_5999e48fb56e18f7
-extern swig_type_90 _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_92 _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_kv_bytes_per_token_raw_5999e48fb56e18f7
-extern swig_type_91 _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_93 _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_max_context_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_model_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -674,25 +699,25 @@ extern int _wrap_accelplan_model_builder_add_path_raw_5999e48fb56e18f7(uintptr_t
 extern int _wrap_accelplan_model_builder_add_spec_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_spec_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_spec_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_92 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_94 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_model_builder_add_gguf_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_93 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_gguf_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_95 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_gguf_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_gguf_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_choose_gguf_files_raw_5999e48fb56e18f7(swig_type_94 arg1, swig_voidp arg2, swig_type_95 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_choose_gguf_files_raw_5999e48fb56e18f7(swig_type_96 arg1, swig_voidp arg2, swig_type_97 arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_choose_gguf_files_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_choose_gguf_files_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_model_builder_add_source_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_source_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_source_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_96 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_98 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_97 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_99 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_98 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_100 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_model_builder_add_architecture_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -719,16 +744,43 @@ extern int _wrap_accelplan_known_options_to_json_raw_5999e48fb56e18f7(swig_voidp
 extern void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_options_free_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_options_free_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_99 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2);
+#cgo noescape _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7
+extern void _wrap_accelplan_packing_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
+#cgo noescape _wrap_accelplan_packing_builder_free_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_builder_free_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_packing_fits_raw_5999e48fb56e18f7(uintptr_t arg1);
+#cgo noescape _wrap_accelplan_packing_fits_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_fits_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_packing_order_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_101 arg2, swig_voidp arg3);
+#cgo noescape _wrap_accelplan_packing_order_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_order_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_packing_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_102 arg2, swig_voidp arg3, swig_voidp arg4);
+#cgo noescape _wrap_accelplan_packing_plan_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_plan_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_packing_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
+#cgo noescape _wrap_accelplan_packing_to_json_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_to_json_raw_5999e48fb56e18f7
+extern void _wrap_accelplan_packing_free_raw_5999e48fb56e18f7(uintptr_t arg1);
+#cgo noescape _wrap_accelplan_packing_free_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_packing_free_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_103 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_100 arg2, swig_type_101 arg3, swig_type_102 arg4, swig_type_103 arg5, swig_type_104 arg6, swig_type_105 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
+extern int _wrap_accelplan_topology_place_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_104 arg2, swig_type_105 arg3, swig_type_106 arg4, swig_type_107 arg5, swig_type_108 arg6, swig_type_109 arg7, swig_voidp arg8, swig_voidp arg9, swig_voidp arg10, swig_voidp arg11);
 #cgo noescape _wrap_accelplan_topology_place_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_place_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_106 arg2, swig_type_107 arg3, swig_type_108 arg4, swig_type_109 arg5, swig_voidp arg6);
+extern int _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_110 arg2, swig_type_111 arg3, swig_type_112 arg4, swig_type_113 arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_110 arg2, swig_type_111 arg3, swig_voidp arg4, swig_type_112 arg5, swig_type_113 arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_114 arg2, swig_type_115 arg3, swig_voidp arg4, swig_type_116 arg5, swig_type_117 arg6, swig_voidp arg7, swig_voidp arg8);
 #cgo noescape _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_plan_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
@@ -746,43 +798,43 @@ extern int _wrap_accelplan_plan_tight_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern swig_voidp _wrap_accelplan_plan_reason_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_reason_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_reason_raw_5999e48fb56e18f7
-extern swig_type_114 _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_118 _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_short_bytes_raw_5999e48fb56e18f7
-extern swig_type_115 _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_119 _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_tp_raw_5999e48fb56e18f7
-extern swig_type_116 _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_120 _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_pp_raw_5999e48fb56e18f7
-extern swig_type_117 _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_121 _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_dp_raw_5999e48fb56e18f7
-extern swig_type_118 _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_122 _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_cp_raw_5999e48fb56e18f7
-extern swig_type_119 _wrap_accelplan_plan_ep_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_123 _wrap_accelplan_plan_ep_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_ep_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_ep_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_plan_expert_parallel_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_expert_parallel_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_expert_parallel_raw_5999e48fb56e18f7
-extern swig_type_120 _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_124 _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_nodes_raw_5999e48fb56e18f7
-extern swig_type_121 _wrap_accelplan_plan_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_125 _wrap_accelplan_plan_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_context_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_context_raw_5999e48fb56e18f7
-extern swig_type_122 _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_126 _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_max_context_raw_5999e48fb56e18f7
 extern double _wrap_accelplan_plan_max_concurrency_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_plan_max_concurrency_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_max_concurrency_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_123 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_127 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_devices_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, int arg2, swig_type_124 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, int arg2, swig_type_128 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_plan_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -794,16 +846,19 @@ extern void _wrap_accelplan_plan_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_cluster_claim_plan_raw_5999e48fb56e18f7
+extern int _wrap_accelplan_cluster_plan_and_claim_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, uintptr_t arg3, uintptr_t arg4, swig_voidp arg5, swig_voidp arg6);
+#cgo noescape _wrap_accelplan_cluster_plan_and_claim_raw_5999e48fb56e18f7
+#cgo nocallback _wrap_accelplan_cluster_plan_and_claim_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_recommendation_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_recommendation_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_recommendation_create_raw_5999e48fb56e18f7
-extern swig_type_125 _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_129 _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_recommendation_count_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_126 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_130 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_127 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_131 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_recommendation_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -812,40 +867,40 @@ extern int _wrap_accelplan_recommendation_to_json_raw_5999e48fb56e18f7(uintptr_t
 extern void _wrap_accelplan_recommendation_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_recommendation_free_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_recommendation_free_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_128 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_type_132 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_selection_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_create_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_129 arg2, swig_type_130 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_133 arg2, swig_type_134 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_131 arg2, swig_type_132 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_135 arg2, swig_type_136 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(swig_type_133 arg1, swig_type_134 arg2, swig_type_135 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(swig_type_137 arg1, swig_type_138 arg2, swig_type_139 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(swig_type_136 arg1, swig_type_137 arg2, swig_type_138 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(swig_type_140 arg1, swig_type_141 arg2, swig_type_142 arg3, int arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_139 arg3, swig_type_140 arg4, int arg5, int arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_type_143 arg3, swig_type_144 arg4, int arg5, int arg6, swig_voidp arg7, swig_voidp arg8);
 #cgo noescape _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_141 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_145 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_ids_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_142 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_146 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_physical_raw_5999e48fb56e18f7
-extern swig_type_143 _wrap_accelplan_selection_root_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_147 _wrap_accelplan_selection_root_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_selection_root_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_root_raw_5999e48fb56e18f7
 extern swig_voidp _wrap_accelplan_selection_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_selection_accelerator_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_accelerator_raw_5999e48fb56e18f7
-extern swig_type_144 _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_148 _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_variable_count_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_145 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_149 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_variable_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_selection_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -854,16 +909,16 @@ extern int _wrap_accelplan_selection_to_json_raw_5999e48fb56e18f7(uintptr_t arg1
 extern void _wrap_accelplan_selection_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_selection_free_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_selection_free_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(swig_type_146 arg1);
+extern swig_voidp _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(swig_type_150 arg1);
 #cgo noescape _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_suggestion_create_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_suggestion_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_suggestion_create_raw_5999e48fb56e18f7
-extern swig_type_147 _wrap_accelplan_suggestion_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_151 _wrap_accelplan_suggestion_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_suggestion_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_suggestion_count_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_suggestion_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_148 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_suggestion_plan_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_152 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_suggestion_plan_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_suggestion_plan_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_suggestion_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -893,34 +948,34 @@ extern int _wrap_accelplan_data_type_from_protocol_name_raw_5999e48fb56e18f7(swi
 extern int _wrap_accelplan_data_type_from_name_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_data_type_from_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_data_type_from_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(swig_type_149 arg1, swig_voidp arg2, swig_voidp arg3);
+extern int _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(swig_type_153 arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_150 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_154 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_151 arg2, swig_type_152 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(int arg1, swig_type_155 arg2, swig_type_156 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(swig_type_153 arg1, swig_type_154 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(swig_type_157 arg1, swig_type_158 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(swig_type_155 arg1, swig_type_156 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(swig_type_159 arg1, swig_type_160 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(swig_type_157 arg1, swig_type_158 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(swig_type_161 arg1, swig_type_162 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_159 arg2, swig_voidp arg3);
+extern int _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_163 arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(int arg1, swig_type_160 arg2, swig_type_161 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(int arg1, swig_type_164 arg2, swig_type_165 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_from_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_topology_from_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_from_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_162 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_166 arg2, swig_voidp arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_from_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
@@ -929,7 +984,7 @@ extern int _wrap_accelplan_topology_from_path_raw_5999e48fb56e18f7(uintptr_t arg
 extern int _wrap_accelplan_topology_from_local_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_topology_from_local_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_from_local_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_163 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_167 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_with_device_memory_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
@@ -941,52 +996,52 @@ extern void _wrap_accelplan_topology_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 extern int _wrap_accelplan_topology_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_topology_to_json_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_to_json_raw_5999e48fb56e18f7
-extern swig_type_164 _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_168 _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_warning_count_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_165 arg2);
+extern swig_voidp _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_169 arg2);
 #cgo noescape _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_warning_raw_5999e48fb56e18f7
-extern swig_type_166 _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_170 _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_machine_count_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_167 arg2);
+extern swig_voidp _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_171 arg2);
 #cgo noescape _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_168 arg2);
+extern swig_voidp _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_172 arg2);
 #cgo noescape _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_169 arg2, swig_type_170 arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_173 arg2, swig_type_174 arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7
-extern swig_type_171 _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_175 _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_count_raw_5999e48fb56e18f7
-extern swig_type_172 _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_173 arg2);
+extern swig_type_176 _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_177 arg2);
 #cgo noescape _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_174 arg2);
+extern swig_voidp _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_178 arg2);
 #cgo noescape _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_175 arg2);
+extern swig_voidp _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_179 arg2);
 #cgo noescape _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7
-extern swig_type_176 _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_177 arg2);
+extern swig_type_180 _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_181 arg2);
 #cgo noescape _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7
-extern swig_type_178 _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_179 arg2);
+extern swig_type_182 _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_183 arg2);
 #cgo noescape _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7
-extern swig_type_180 _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_181 arg2);
+extern swig_type_184 _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_185 arg2);
 #cgo noescape _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7
-extern swig_type_182 _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_183 arg2);
+extern swig_type_186 _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_187 arg2);
 #cgo noescape _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_find_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_topology_find_device_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_find_device_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_184 arg2, swig_type_185 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
+extern int _wrap_accelplan_topology_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_188 arg2, swig_type_189 arg3, swig_voidp arg4, swig_voidp arg5, swig_voidp arg6, swig_voidp arg7);
 #cgo noescape _wrap_accelplan_topology_link_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_link_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_builder_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -995,7 +1050,7 @@ extern int _wrap_accelplan_topology_builder_create_raw_5999e48fb56e18f7(uintptr_
 extern int _wrap_accelplan_topology_builder_add_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_topology_builder_add_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_builder_add_name_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_186 arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_190 arg2, swig_voidp arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_builder_add_path_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -1007,13 +1062,13 @@ extern int _wrap_accelplan_topology_builder_add_local_raw_5999e48fb56e18f7(uintp
 extern int _wrap_accelplan_topology_builder_add_local_host_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2);
 #cgo noescape _wrap_accelplan_topology_builder_add_local_host_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_builder_add_local_host_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_type_187 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3, swig_type_191 arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_188 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_189 arg5, swig_type_190 arg6, swig_voidp arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_192 arg2, swig_voidp arg3, swig_voidp arg4, swig_type_193 arg5, swig_type_194 arg6, swig_voidp arg7, swig_voidp arg8);
 #cgo noescape _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_191 arg2, swig_type_192 arg3, swig_type_193 arg4, int arg5, swig_type_194 arg6, swig_type_195 arg7, swig_voidp arg8);
+extern int _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_195 arg2, swig_type_196 arg3, swig_type_197 arg4, int arg5, swig_type_198 arg6, swig_type_199 arg7, swig_voidp arg8);
 #cgo noescape _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_topology_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -1025,28 +1080,28 @@ extern void _wrap_accelplan_topology_builder_free_raw_5999e48fb56e18f7(uintptr_t
 extern int _wrap_accelplan_triton_priority_nice_raw_5999e48fb56e18f7(int arg1);
 #cgo noescape _wrap_accelplan_triton_priority_nice_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_priority_nice_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(swig_type_196 arg1, swig_voidp arg2, swig_type_197 arg3, swig_type_198 arg4, swig_voidp arg5, swig_voidp arg6);
+extern int _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(swig_type_200 arg1, swig_voidp arg2, swig_type_201 arg3, swig_type_202 arg4, swig_voidp arg5, swig_voidp arg6);
 #cgo noescape _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_199 arg2, swig_type_200 arg3, swig_voidp arg4, swig_voidp arg5);
+extern int _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(swig_voidp arg1, swig_type_203 arg2, swig_type_204 arg3, swig_voidp arg4, swig_voidp arg5);
 #cgo noescape _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_triton_config_is_valid_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_triton_config_is_valid_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_is_valid_raw_5999e48fb56e18f7
-extern swig_type_201 _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7(uintptr_t arg1);
+extern swig_type_205 _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_model_count_raw_5999e48fb56e18f7
-extern swig_voidp _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_202 arg2);
+extern swig_voidp _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_206 arg2);
 #cgo noescape _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7
-extern swig_type_203 _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_204 arg2);
+extern swig_type_207 _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_208 arg2);
 #cgo noescape _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7
-extern swig_type_205 _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_206 arg2);
+extern swig_type_209 _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_210 arg2);
 #cgo noescape _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_207 arg2);
+extern int _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(uintptr_t arg1, swig_type_211 arg2);
 #cgo noescape _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_triton_config_to_json_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
@@ -1665,6 +1720,15 @@ func accelplan_cluster_create(arg1 uintptr, arg2 *uintptr, arg3 *uintptr) (_swig
 	return swig_r
 }
 
+func accelplan_cluster_from_catalog(arg1 uintptr, arg2 *uintptr, arg3 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_accelplan_cluster_from_catalog_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
 func accelplan_cluster_from_buffer(arg1 uintptr, arg2 []byte, arg3 *byte, arg4 *uintptr, arg5 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
@@ -1845,6 +1909,72 @@ func accelplan_cluster_available_bytes(arg1 uintptr, arg2 int64, arg3 *int64, ar
 	return swig_r
 }
 
+func accelplan_cluster_update_machines(arg1 uintptr, arg2 uintptr, arg3 *byte, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_cluster_update_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func accelplan_cluster_remove_machine(arg1 uintptr, arg2 *byte, arg3 *int32, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_cluster_remove_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func accelplan_cluster_set_cordoned(arg1 uintptr, arg2 *byte, arg3 int32, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_cluster_set_cordoned_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func accelplan_cluster_topology(arg1 uintptr, arg2 *uintptr, arg3 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_accelplan_cluster_topology_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func accelplan_cluster_machine_topology(arg1 uintptr, arg2 *byte, arg3 int32, arg4 *uintptr, arg5 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	_swig_i_4 := arg5
+	swig_r = (int32)(C._wrap_accelplan_cluster_machine_topology_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.int(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	return swig_r
+}
+
+func accelplan_cluster_machine_kinds(arg1 uintptr, arg2 []byte, arg3 []int64, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_cluster_machine_kinds_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_34)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_35)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	if swig_escape_always_false {
+		swig_escape_val = arg2
+	}
+	if swig_escape_always_false {
+		swig_escape_val = arg3
+	}
+	return swig_r
+}
+
 func accelplan_device_type_name(arg1 int32) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
@@ -1867,7 +1997,7 @@ func accelplan_launch_create(arg1 uintptr, arg2 *byte, arg3 []byte, arg4 uintptr
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_launch_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_34)(unsafe.Pointer(&_swig_i_2)), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_launch_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_36)(unsafe.Pointer(&_swig_i_2)), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -1883,7 +2013,7 @@ func accelplan_launch_from_buffer(arg1 []byte, arg2 *byte, arg3 *byte, arg4 []by
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_35)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_36)(unsafe.Pointer(&_swig_i_3)), C.uintptr_t(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_launch_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_37)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_38)(unsafe.Pointer(&_swig_i_3)), C.uintptr_t(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -1901,7 +2031,7 @@ func accelplan_launch_from_path(arg1 *byte, arg2 *byte, arg3 []byte, arg4 uintpt
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_37)(unsafe.Pointer(&_swig_i_2)), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_launch_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_39)(unsafe.Pointer(&_swig_i_2)), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -1937,7 +2067,7 @@ func accelplan_mesh_create(arg1 *byte, arg2 []int64, arg3 []int64, arg4 []byte, 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_38)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_39)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_40)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_40)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_41)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_42)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -1971,7 +2101,7 @@ func accelplan_mesh_from_megatron(arg1 int64, arg2 int64, arg3 int64, arg4 int64
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(C.swig_type_41(_swig_i_0), C.swig_type_42(_swig_i_1), C.swig_type_43(_swig_i_2), C.swig_type_44(_swig_i_3), C.swig_type_45(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_type_46(_swig_i_6), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_megatron_raw_5999e48fb56e18f7(C.swig_type_43(_swig_i_0), C.swig_type_44(_swig_i_1), C.swig_type_45(_swig_i_2), C.swig_type_46(_swig_i_3), C.swig_type_47(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_type_48(_swig_i_6), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8)))
 	return swig_r
 }
 
@@ -1983,7 +2113,7 @@ func accelplan_mesh_from_vllm(arg1 int64, arg2 int64, arg3 int64, arg4 int64, ar
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(C.swig_type_47(_swig_i_0), C.swig_type_48(_swig_i_1), C.swig_type_49(_swig_i_2), C.swig_type_50(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_vllm_raw_5999e48fb56e18f7(C.swig_type_49(_swig_i_0), C.swig_type_50(_swig_i_1), C.swig_type_51(_swig_i_2), C.swig_type_52(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -1993,7 +2123,7 @@ func accelplan_mesh_from_buffer(arg1 []byte, arg2 *byte, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_51)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_53)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -2034,7 +2164,7 @@ func accelplan_mesh_axis_name(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_54(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_mesh_axis_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_56(_swig_i_1)))
 	return swig_r
 }
 
@@ -2043,7 +2173,7 @@ func accelplan_mesh_shape(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret 
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_55)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_shape_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_57)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2055,7 +2185,7 @@ func accelplan_mesh_ids(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret in
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_56)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_58)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2066,7 +2196,7 @@ func accelplan_mesh_contains(arg1 uintptr, arg2 int64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_57(_swig_i_1)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_contains_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_59(_swig_i_1)))
 	return swig_r
 }
 
@@ -2076,7 +2206,7 @@ func accelplan_mesh_coordinates(arg1 uintptr, arg2 int64, arg3 []int64, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_58(_swig_i_1), *(*C.swig_type_59)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_coordinates_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_60(_swig_i_1), *(*C.swig_type_61)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -2089,7 +2219,7 @@ func accelplan_mesh_id_at(arg1 uintptr, arg2 []int64, arg3 *int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_60)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_id_at_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_62)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2113,7 +2243,7 @@ func accelplan_mesh_group(arg1 uintptr, arg2 *byte, arg3 int64, arg4 []int64, ar
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_61(_swig_i_2), *(*C.swig_type_62)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_63(_swig_i_2), *(*C.swig_type_64)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg4
 	}
@@ -2127,7 +2257,7 @@ func accelplan_mesh_index_in_group(arg1 uintptr, arg2 *byte, arg3 int64, arg4 *i
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_63(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_index_in_group_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_65(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2137,7 +2267,7 @@ func accelplan_mesh_groups(arg1 uintptr, arg2 *byte, arg3 []int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_64)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_groups_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_66)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -2151,7 +2281,7 @@ func accelplan_mesh_submesh(arg1 uintptr, arg2 *byte, arg3 int64, arg4 *uintptr,
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_65(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_submesh_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_67(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2192,7 +2322,7 @@ func accelplan_mesh_device(arg1 uintptr, arg2 int64, arg3 *int64, arg4 *int64, a
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_66(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_68(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2205,7 +2335,7 @@ func accelplan_mesh_device_capability(arg1 uintptr, arg2 int64, arg3 *float64, a
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_67(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_device_capability_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_69(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2219,7 +2349,7 @@ func accelplan_mesh_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 *int32, arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_68(_swig_i_1), C.swig_type_69(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_70(_swig_i_1), C.swig_type_71(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -2229,7 +2359,7 @@ func accelplan_mesh_link_targets(arg1 uintptr, arg2 int64, arg3 []int64, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_70(_swig_i_1), *(*C.swig_type_71)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_link_targets_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_72(_swig_i_1), *(*C.swig_type_73)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -2241,7 +2371,7 @@ func accelplan_mesh_machines(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_r
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_72)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_machines_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_74)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2254,7 +2384,7 @@ func accelplan_mesh_machine_devices(arg1 uintptr, arg2 int64, arg3 []int64, arg4
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_73(_swig_i_1), *(*C.swig_type_74)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_75(_swig_i_1), *(*C.swig_type_76)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -2293,7 +2423,7 @@ func accelplan_mesh_groups_to_json(arg1 uintptr, arg2 []byte, arg3 **byte, arg4 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_75)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_groups_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_77)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2326,7 +2456,7 @@ func accelplan_topology_mesh_name(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_77(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_mesh_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_79(_swig_i_1)))
 	return swig_r
 }
 
@@ -2370,7 +2500,7 @@ func accelplan_mesh_builder_add_device(arg1 uintptr, arg2 int64, arg3 int64, arg
 	_swig_i_7 := arg8
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
-	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_78(_swig_i_1), C.swig_type_79(_swig_i_2), C.swig_type_80(_swig_i_3), C.swig_voidp(_swig_i_4), C.double(_swig_i_5), C.double(_swig_i_6), C.swig_type_81(_swig_i_7), C.double(_swig_i_8), C.swig_voidp(_swig_i_9)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_80(_swig_i_1), C.swig_type_81(_swig_i_2), C.swig_type_82(_swig_i_3), C.swig_voidp(_swig_i_4), C.double(_swig_i_5), C.double(_swig_i_6), C.swig_type_83(_swig_i_7), C.double(_swig_i_8), C.swig_voidp(_swig_i_9)))
 	return swig_r
 }
 
@@ -2383,7 +2513,7 @@ func accelplan_mesh_builder_add_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_82(_swig_i_1), C.swig_type_83(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_84(_swig_i_4), C.swig_type_85(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_mesh_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_84(_swig_i_1), C.swig_type_85(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_86(_swig_i_4), C.swig_type_87(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -2416,7 +2546,7 @@ func accelplan_model_from_buffer(arg1 []byte, arg2 *byte, arg3 *uintptr, arg4 *u
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_86)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_88)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -2555,7 +2685,7 @@ func accelplan_model_builder_add_safetensors(arg1 uintptr, arg2 []byte, arg3 *by
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_92)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_safetensors_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_94)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2568,7 +2698,7 @@ func accelplan_model_builder_add_gguf(arg1 uintptr, arg2 []byte, arg3 *byte, arg
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_gguf_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_93)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_gguf_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_95)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2581,7 +2711,7 @@ func accelplan_choose_gguf_files(arg1 []byte, arg2 *byte, arg3 []int64, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_choose_gguf_files_raw_5999e48fb56e18f7(*(*C.swig_type_94)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_95)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_choose_gguf_files_raw_5999e48fb56e18f7(*(*C.swig_type_96)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_97)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -2607,7 +2737,7 @@ func accelplan_model_builder_add_config(arg1 uintptr, arg2 []byte, arg3 *byte, a
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_96)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_98)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2620,7 +2750,7 @@ func accelplan_model_builder_add_quant_config(arg1 uintptr, arg2 []byte, arg3 *b
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_97)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_quant_config_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_99)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2633,7 +2763,7 @@ func accelplan_model_builder_add_architecture(arg1 uintptr, arg2 []byte, arg3 *b
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_98)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_model_builder_add_architecture_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_100)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2704,12 +2834,88 @@ func accelplan_options_free(arg1 uintptr) {
 	C._wrap_accelplan_options_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
 }
 
+func accelplan_packing_builder_create(arg1 *uintptr, arg2 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	swig_r = (int32)(C._wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	return swig_r
+}
+
+func accelplan_packing_builder_add_model(arg1 uintptr, arg2 uintptr, arg3 uintptr, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.uintptr_t(_swig_i_1), C.uintptr_t(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func accelplan_packing_builder_build(arg1 uintptr, arg2 uintptr, arg3 *uintptr, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func accelplan_packing_builder_free(arg1 uintptr) {
+	_swig_i_0 := arg1
+	C._wrap_accelplan_packing_builder_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
+}
+
+func accelplan_packing_fits(arg1 uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	swig_r = (int32)(C._wrap_accelplan_packing_fits_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0)))
+	return swig_r
+}
+
+func accelplan_packing_order(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_accelplan_packing_order_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_101)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	if swig_escape_always_false {
+		swig_escape_val = arg2
+	}
+	return swig_r
+}
+
+func accelplan_packing_plan(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	swig_r = (int32)(C._wrap_accelplan_packing_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_102(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	return swig_r
+}
+
+func accelplan_packing_to_json(arg1 uintptr, arg2 **byte, arg3 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_accelplan_packing_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	return swig_r
+}
+
+func accelplan_packing_free(arg1 uintptr) {
+	_swig_i_0 := arg1
+	C._wrap_accelplan_packing_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
+}
+
 func accelplan_topology_available_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_99)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_topology_available_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_103)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2729,7 +2935,7 @@ func accelplan_topology_place(arg1 uintptr, arg2 int64, arg3 int64, arg4 int64, 
 	_swig_i_8 := arg9
 	_swig_i_9 := arg10
 	_swig_i_10 := arg11
-	swig_r = (int32)(C._wrap_accelplan_topology_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_100(_swig_i_1), C.swig_type_101(_swig_i_2), C.swig_type_102(_swig_i_3), *(*C.swig_type_103)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_104)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_105)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_104(_swig_i_1), C.swig_type_105(_swig_i_2), C.swig_type_106(_swig_i_3), *(*C.swig_type_107)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_108)(unsafe.Pointer(&_swig_i_5)), *(*C.swig_type_109)(unsafe.Pointer(&_swig_i_6)), C.swig_voidp(_swig_i_7), C.swig_voidp(_swig_i_8), C.swig_voidp(_swig_i_9), C.swig_voidp(_swig_i_10)))
 	if swig_escape_always_false {
 		swig_escape_val = arg5
 	}
@@ -2750,7 +2956,7 @@ func accelplan_topology_place_uuids(arg1 uintptr, arg2 int64, arg3 []byte, arg4 
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_106(_swig_i_1), *(*C.swig_type_107)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_108)(unsafe.Pointer(&_swig_i_3)), *(*C.swig_type_109)(unsafe.Pointer(&_swig_i_4)), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_uuids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_110(_swig_i_1), *(*C.swig_type_111)(unsafe.Pointer(&_swig_i_2)), *(*C.swig_type_112)(unsafe.Pointer(&_swig_i_3)), *(*C.swig_type_113)(unsafe.Pointer(&_swig_i_4)), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -2773,7 +2979,7 @@ func accelplan_topology_place_to_json(arg1 uintptr, arg2 int64, arg3 int64, arg4
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_110(_swig_i_1), C.swig_type_111(_swig_i_2), C.swig_voidp(_swig_i_3), *(*C.swig_type_112)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_113)(unsafe.Pointer(&_swig_i_5)), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_place_to_json_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_114(_swig_i_1), C.swig_type_115(_swig_i_2), C.swig_voidp(_swig_i_3), *(*C.swig_type_116)(unsafe.Pointer(&_swig_i_4)), *(*C.swig_type_117)(unsafe.Pointer(&_swig_i_5)), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	if swig_escape_always_false {
 		swig_escape_val = arg5
 	}
@@ -2908,7 +3114,7 @@ func accelplan_plan_devices(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_re
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_123)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_plan_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_127)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -2922,7 +3128,7 @@ func accelplan_plan_memory_bytes(arg1 uintptr, arg2 int32, arg3 int64, arg4 *int
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.int(_swig_i_1), C.swig_type_124(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_plan_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.int(_swig_i_1), C.swig_type_128(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -2951,6 +3157,18 @@ func accelplan_cluster_claim_plan(arg1 uintptr, arg2 *byte, arg3 uintptr, arg4 *
 	return swig_r
 }
 
+func accelplan_cluster_plan_and_claim(arg1 uintptr, arg2 *byte, arg3 uintptr, arg4 uintptr, arg5 *uintptr, arg6 *uintptr) (_swig_ret int32) {
+	var swig_r int32
+	_swig_i_0 := arg1
+	_swig_i_1 := arg2
+	_swig_i_2 := arg3
+	_swig_i_3 := arg4
+	_swig_i_4 := arg5
+	_swig_i_5 := arg6
+	swig_r = (int32)(C._wrap_accelplan_cluster_plan_and_claim_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.uintptr_t(_swig_i_2), C.uintptr_t(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	return swig_r
+}
+
 func accelplan_recommendation_create(arg1 uintptr, arg2 uintptr, arg3 uintptr, arg4 *uintptr, arg5 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
@@ -2975,7 +3193,7 @@ func accelplan_recommendation_instance(arg1 uintptr, arg2 int64, arg3 **byte, ar
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_126(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_recommendation_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_130(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -2985,7 +3203,7 @@ func accelplan_recommendation_plan(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_127(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_recommendation_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_131(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3010,7 +3228,7 @@ func accelplan_selection_create(arg1 uintptr, arg2 *byte, arg3 []byte, arg4 *uin
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_128)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), *(*C.swig_type_132)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -3024,7 +3242,7 @@ func accelplan_selection_from_physical(arg1 uintptr, arg2 []int64, arg3 []byte, 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_129)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_130)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_133)(unsafe.Pointer(&_swig_i_1)), *(*C.swig_type_134)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3042,7 +3260,7 @@ func accelplan_selection_from_text(arg1 *byte, arg2 int64, arg3 int64, arg4 int3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_type_131(_swig_i_1), C.swig_type_132(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_type_135(_swig_i_1), C.swig_type_136(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -3054,7 +3272,7 @@ func accelplan_selection_from_count(arg1 int64, arg2 int64, arg3 int64, arg4 int
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(C.swig_type_133(_swig_i_0), C.swig_type_134(_swig_i_1), C.swig_type_135(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_count_raw_5999e48fb56e18f7(C.swig_type_137(_swig_i_0), C.swig_type_138(_swig_i_1), C.swig_type_139(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	return swig_r
 }
 
@@ -3066,7 +3284,7 @@ func accelplan_selection_from_ids(arg1 []int64, arg2 int64, arg3 int64, arg4 int
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(*(*C.swig_type_136)(unsafe.Pointer(&_swig_i_0)), C.swig_type_137(_swig_i_1), C.swig_type_138(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_ids_raw_5999e48fb56e18f7(*(*C.swig_type_140)(unsafe.Pointer(&_swig_i_0)), C.swig_type_141(_swig_i_1), C.swig_type_142(_swig_i_2), C.int(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -3083,7 +3301,7 @@ func accelplan_selection_from_trainer(arg1 *byte, arg2 *byte, arg3 int64, arg4 i
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_139(_swig_i_2), C.swig_type_140(_swig_i_3), C.int(_swig_i_4), C.int(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_selection_from_trainer_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_type_143(_swig_i_2), C.swig_type_144(_swig_i_3), C.int(_swig_i_4), C.int(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -3092,7 +3310,7 @@ func accelplan_selection_ids(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_swig_r
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_141)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_selection_ids_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_145)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3104,7 +3322,7 @@ func accelplan_selection_physical(arg1 uintptr, arg2 []int64, arg3 *uintptr) (_s
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_142)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_selection_physical_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_146)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3139,7 +3357,7 @@ func accelplan_selection_variable(arg1 uintptr, arg2 int64, arg3 **byte, arg4 **
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_145(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_selection_variable_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_149(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	return swig_r
 }
 
@@ -3160,7 +3378,7 @@ func accelplan_selection_free(arg1 uintptr) {
 func accelplan_visibility_variable(arg1 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
-	swig_r = (*byte)(C._wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(C.swig_type_146(_swig_i_0)))
+	swig_r = (*byte)(C._wrap_accelplan_visibility_variable_raw_5999e48fb56e18f7(C.swig_type_150(_swig_i_0)))
 	return swig_r
 }
 
@@ -3187,7 +3405,7 @@ func accelplan_suggestion_plan(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_suggestion_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_148(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_suggestion_plan_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_152(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3261,7 +3479,7 @@ func accelplan_tensor_element_count(arg1 []int64, arg2 *int64, arg3 *uintptr) (_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(*(*C.swig_type_149)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_element_count_raw_5999e48fb56e18f7(*(*C.swig_type_153)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -3274,7 +3492,7 @@ func accelplan_tensor_bytes(arg1 int32, arg2 []int64, arg3 *int64, arg4 *uintptr
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_150)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_154)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3288,7 +3506,7 @@ func accelplan_tensor_batch_bytes(arg1 int32, arg2 []int64, arg3 int64, arg4 *in
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_151)(unsafe.Pointer(&_swig_i_1)), C.swig_type_152(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_batch_bytes_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_155)(unsafe.Pointer(&_swig_i_1)), C.swig_type_156(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3301,7 +3519,7 @@ func accelplan_tensor_dims_equal(arg1 []int64, arg2 []int64, arg3 *int32, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(*(*C.swig_type_153)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_154)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_equal_raw_5999e48fb56e18f7(*(*C.swig_type_157)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_158)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -3317,7 +3535,7 @@ func accelplan_tensor_dims_match(arg1 []int64, arg2 []int64, arg3 *int32, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(*(*C.swig_type_155)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_156)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_match_raw_5999e48fb56e18f7(*(*C.swig_type_159)(unsafe.Pointer(&_swig_i_0)), *(*C.swig_type_160)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -3333,7 +3551,7 @@ func accelplan_tensor_dims_to_text(arg1 []int64, arg2 int64, arg3 **byte, arg4 *
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(*(*C.swig_type_157)(unsafe.Pointer(&_swig_i_0)), C.swig_type_158(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_to_text_raw_5999e48fb56e18f7(*(*C.swig_type_161)(unsafe.Pointer(&_swig_i_0)), C.swig_type_162(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -3345,7 +3563,7 @@ func accelplan_tensor_dims_from_text(arg1 *byte, arg2 []int64, arg3 *uintptr) (_
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	swig_r = (int32)(C._wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_159)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_dims_from_text_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_163)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3359,7 +3577,7 @@ func accelplan_tensor_to_json(arg1 int32, arg2 []int64, arg3 int64, arg4 **byte,
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_160)(unsafe.Pointer(&_swig_i_1)), C.swig_type_161(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_tensor_to_json_raw_5999e48fb56e18f7(C.int(_swig_i_0), *(*C.swig_type_164)(unsafe.Pointer(&_swig_i_1)), C.swig_type_165(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3383,7 +3601,7 @@ func accelplan_topology_from_buffer(arg1 uintptr, arg2 []byte, arg3 *byte, arg4 
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_162)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_topology_from_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_166)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3415,7 +3633,7 @@ func accelplan_topology_repeat(arg1 uintptr, arg2 int64, arg3 *uintptr, arg4 *ui
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_163(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_repeat_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_167(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	return swig_r
 }
 
@@ -3454,7 +3672,7 @@ func accelplan_topology_warning(arg1 uintptr, arg2 int64) (_swig_ret *byte) {
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_165(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_warning_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_169(_swig_i_1)))
 	return swig_r
 }
 
@@ -3469,7 +3687,7 @@ func accelplan_topology_machine_name(arg1 uintptr, arg2 int64) (_swig_ret *byte)
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_167(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_machine_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_171(_swig_i_1)))
 	return swig_r
 }
 
@@ -3477,7 +3695,7 @@ func accelplan_topology_machine_instance(arg1 uintptr, arg2 int64) (_swig_ret *b
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_168(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_machine_instance_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_172(_swig_i_1)))
 	return swig_r
 }
 
@@ -3487,7 +3705,7 @@ func accelplan_topology_machine_devices(arg1 uintptr, arg2 int64, arg3 []int64, 
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_169(_swig_i_1), *(*C.swig_type_170)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_machine_devices_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_173(_swig_i_1), *(*C.swig_type_174)(unsafe.Pointer(&_swig_i_2)), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg3
 	}
@@ -3505,7 +3723,7 @@ func accelplan_topology_device_machine(arg1 uintptr, arg2 int64) (_swig_ret int6
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_173(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_177(_swig_i_1)))
 	return swig_r
 }
 
@@ -3513,7 +3731,7 @@ func accelplan_topology_device_accelerator(arg1 uintptr, arg2 int64) (_swig_ret 
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_174(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_device_accelerator_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_178(_swig_i_1)))
 	return swig_r
 }
 
@@ -3521,7 +3739,7 @@ func accelplan_topology_device_uuid(arg1 uintptr, arg2 int64) (_swig_ret *byte) 
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_175(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_topology_device_uuid_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_179(_swig_i_1)))
 	return swig_r
 }
 
@@ -3529,7 +3747,7 @@ func accelplan_topology_device_memory_bytes(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_177(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_memory_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_181(_swig_i_1)))
 	return swig_r
 }
 
@@ -3537,7 +3755,7 @@ func accelplan_topology_device_usable_bytes(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_179(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_usable_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_183(_swig_i_1)))
 	return swig_r
 }
 
@@ -3545,7 +3763,7 @@ func accelplan_topology_device_used_bytes(arg1 uintptr, arg2 int64) (_swig_ret i
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_181(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_used_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_185(_swig_i_1)))
 	return swig_r
 }
 
@@ -3553,7 +3771,7 @@ func accelplan_topology_device_numa(arg1 uintptr, arg2 int64) (_swig_ret int64) 
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_183(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_topology_device_numa_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_187(_swig_i_1)))
 	return swig_r
 }
 
@@ -3576,7 +3794,7 @@ func accelplan_topology_link(arg1 uintptr, arg2 int64, arg3 int64, arg4 *int32, 
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
-	swig_r = (int32)(C._wrap_accelplan_topology_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_184(_swig_i_1), C.swig_type_185(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
+	swig_r = (int32)(C._wrap_accelplan_topology_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_188(_swig_i_1), C.swig_type_189(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5), C.swig_voidp(_swig_i_6)))
 	return swig_r
 }
 
@@ -3604,7 +3822,7 @@ func accelplan_topology_builder_add_buffer(arg1 uintptr, arg2 []byte, arg3 *byte
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_186)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_buffer_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), *(*C.swig_type_190)(unsafe.Pointer(&_swig_i_1)), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3644,7 +3862,7 @@ func accelplan_topology_builder_add_machine(arg1 uintptr, arg2 *byte, arg3 *byte
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_187)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_machine_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2), *(*C.swig_type_191)(unsafe.Pointer(&_swig_i_3)), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg4
 	}
@@ -3661,7 +3879,7 @@ func accelplan_topology_builder_add_device(arg1 uintptr, arg2 int64, arg3 *byte,
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_188(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_189(_swig_i_4), C.swig_type_190(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_device_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_192(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_type_193(_swig_i_4), C.swig_type_194(_swig_i_5), C.swig_voidp(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -3675,7 +3893,7 @@ func accelplan_topology_builder_add_link(arg1 uintptr, arg2 int64, arg3 int64, a
 	_swig_i_5 := arg6
 	_swig_i_6 := arg7
 	_swig_i_7 := arg8
-	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_191(_swig_i_1), C.swig_type_192(_swig_i_2), C.swig_type_193(_swig_i_3), C.int(_swig_i_4), C.swig_type_194(_swig_i_5), C.swig_type_195(_swig_i_6), C.swig_voidp(_swig_i_7)))
+	swig_r = (int32)(C._wrap_accelplan_topology_builder_add_link_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_195(_swig_i_1), C.swig_type_196(_swig_i_2), C.swig_type_197(_swig_i_3), C.int(_swig_i_4), C.swig_type_198(_swig_i_5), C.swig_type_199(_swig_i_6), C.swig_voidp(_swig_i_7)))
 	return swig_r
 }
 
@@ -3708,7 +3926,7 @@ func accelplan_triton_config_from_buffer(arg1 []byte, arg2 *byte, arg3 []byte, a
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
 	_swig_i_5 := arg6
-	swig_r = (int32)(C._wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_196)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_197)(unsafe.Pointer(&_swig_i_2)), C.swig_type_198(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_from_buffer_raw_5999e48fb56e18f7(*(*C.swig_type_200)(unsafe.Pointer(&_swig_i_0)), C.swig_voidp(_swig_i_1), *(*C.swig_type_201)(unsafe.Pointer(&_swig_i_2)), C.swig_type_202(_swig_i_3), C.swig_voidp(_swig_i_4), C.swig_voidp(_swig_i_5)))
 	if swig_escape_always_false {
 		swig_escape_val = arg1
 	}
@@ -3725,7 +3943,7 @@ func accelplan_triton_config_from_path(arg1 *byte, arg2 []byte, arg3 int64, arg4
 	_swig_i_2 := arg3
 	_swig_i_3 := arg4
 	_swig_i_4 := arg5
-	swig_r = (int32)(C._wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_199)(unsafe.Pointer(&_swig_i_1)), C.swig_type_200(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_from_path_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), *(*C.swig_type_203)(unsafe.Pointer(&_swig_i_1)), C.swig_type_204(_swig_i_2), C.swig_voidp(_swig_i_3), C.swig_voidp(_swig_i_4)))
 	if swig_escape_always_false {
 		swig_escape_val = arg2
 	}
@@ -3750,7 +3968,7 @@ func accelplan_triton_config_model_name(arg1 uintptr, arg2 int64) (_swig_ret *by
 	var swig_r *byte
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (*byte)(C._wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_202(_swig_i_1)))
+	swig_r = (*byte)(C._wrap_accelplan_triton_config_model_name_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_206(_swig_i_1)))
 	return swig_r
 }
 
@@ -3758,7 +3976,7 @@ func accelplan_triton_config_max_batch_size(arg1 uintptr, arg2 int64) (_swig_ret
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_204(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_size_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_208(_swig_i_1)))
 	return swig_r
 }
 
@@ -3766,7 +3984,7 @@ func accelplan_triton_config_max_batch_bytes(arg1 uintptr, arg2 int64) (_swig_re
 	var swig_r int64
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_206(_swig_i_1)))
+	swig_r = (int64)(C._wrap_accelplan_triton_config_max_batch_bytes_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_210(_swig_i_1)))
 	return swig_r
 }
 
@@ -3774,7 +3992,7 @@ func accelplan_triton_config_nice(arg1 uintptr, arg2 int64) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_207(_swig_i_1)))
+	swig_r = (int32)(C._wrap_accelplan_triton_config_nice_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_type_211(_swig_i_1)))
 	return swig_r
 }
 

@@ -156,7 +156,8 @@ type Finding struct {
 	_ [0]func()
 	// error, warning or note.
 	Severity string `json:"severity"`
-	// A plan's reason, or start, idle_devices, tight, unknown_value or unread.
+	// A plan's reason, or start, idle_devices, tight, unknown_value, unread, typo, or refused for a job in a folder that
+	// its engine would not take.
 	Code    string `json:"code"`
 	Message string `json:"message"`
 }
@@ -188,13 +189,15 @@ type PlannedStart struct {
 	KVCacheBytes     int64 `json:"kv_cache_bytes"`
 }
 
-// ClusterResult: A cluster's claims and unhealthy devices. This is also the saved form.
+// ClusterResult: A cluster's claims, unhealthy devices and cordons. This is also the saved form.
 type ClusterResult struct {
 	_      [0]func()
 	Schema string `json:"schema"`
 	// By name.
 	Claims    []ClusterClaim  `json:"claims"`
 	Unhealthy []ClusterDevice `json:"unhealthy"`
+	// Machines, by name. Left out when there are none.
+	Cordoned []string `json:"cordoned,omitzero"`
 }
 
 type ClusterClaim struct {
@@ -407,6 +410,30 @@ type KnownOption struct {
 	Help    string `json:"help"`
 }
 
+type PackResult struct {
+	_      [0]func()
+	Schema string `json:"schema"`
+	// All of them, together.
+	Fits bool `json:"fits"`
+	// Some model's plan is tight.
+	Tight bool `json:"tight"`
+	// Indices into models. Start each when the one before is ready.
+	Order []int64 `json:"order"`
+	// In the order given.
+	Models []PackedModel `json:"models"`
+}
+
+type PackedModel struct {
+	_     [0]func()
+	Model string `json:"model"`
+	// vLLM's share of the device, or SGLang's of what is free as it starts. Null when it found no place.
+	Utilization *float64 `json:"utilization"`
+	// The models that are on any of its devices.
+	SharesWith []int64 `json:"shares_with"`
+	// Its ledger counts the models before it as other processes.
+	Plan PlanResult `json:"plan"`
+}
+
 // PlaceResult: The best devices for a job.
 type PlaceResult struct {
 	_      [0]func()
@@ -543,7 +570,7 @@ type Parallel struct {
 	PP int64 `json:"pp"`
 	DP int64 `json:"dp"`
 	CP int64 `json:"cp"`
-	// Ranks that whole experts are dealt over; it adds no ranks.
+	// Ranks that whole experts are divided among; it adds no ranks.
 	EP             int64 `json:"ep"`
 	ExpertParallel bool  `json:"expert_parallel"`
 	// Separate servers that the dp replicas are divided among.
@@ -651,9 +678,9 @@ type Serving struct {
 	MaxConcurrency float64 `json:"max_concurrency"`
 	// Whole full-length sequences that really run at once. As --concurrency, it fits.
 	MaxSequences *int64 `json:"max_sequences,omitzero"`
-	// What the concurrency asked needs of the pool on that device.
+	// What the concurrency asked needs of the KV cache on that device.
 	KVNeededBytes int64 `json:"kv_needed_bytes"`
-	// The most blocks of the pool that one full-length sequence takes.
+	// The most blocks of the KV cache that one full-length sequence takes.
 	RequestBlocks *int64 `json:"request_blocks,omitzero"`
 	// One block on a rank of the stage where it is largest.
 	BlockBytes *int64     `json:"block_bytes,omitzero"`
@@ -686,6 +713,8 @@ type Training struct {
 	SequenceParallel bool   `json:"sequence_parallel"`
 	// sft, dpo or grpo.
 	Objective *string `json:"objective,omitzero"`
+	// For people: the framework's title, or DDP or PyTorch for a job that does without FSDP.
+	RunsUnder *string `json:"runs_under,omitzero"`
 	// On the tightest device, without the allocator's slack. The verdict rests on this.
 	NeededBytes *int64 `json:"needed_bytes,omitzero"`
 	// What that device would hold with PyTorch's default allocator.
@@ -724,7 +753,7 @@ type Speed struct {
 	DecodeTokensPerS *float64 `json:"decode_tokens_per_s"`
 	// An estimate for all those streams, or for the whole training job.
 	TotalTokensPerS float64 `json:"total_tokens_per_s"`
-	// Serving: an estimate of output tokens with the pool or the batch full, prompts included.
+	// Serving: an estimate of output tokens with the KV cache or the batch full, prompts included.
 	PeakTokensPerS *float64 `json:"peak_tokens_per_s"`
 	// Serving: the length of a prompt in these estimates. Without traffic it is half the context, and the answer an
 	// eighth.
@@ -737,7 +766,7 @@ type Speed struct {
 	Error *float64 `json:"error"`
 	// Training: an estimate for one optimizer step.
 	StepS *float64 `json:"step_s"`
-	// Relative, on published training runs; null where none is like this plan.
+	// Relative, on published training runs with each source left out; null where none is like this plan.
 	StepMedianError *float64 `json:"step_median_error"`
 	// Training: the model's operations in that time, as a share of the cards' 16-bit peak.
 	Mfu *float64 `json:"mfu"`
@@ -842,6 +871,8 @@ type LaunchInputs struct {
 	Revision *string `json:"revision"`
 	// The address that the server listens on, except in a pod. Null for training.
 	Host *string `json:"host"`
+	// Left out unless the plan was packed with others.
+	Port *int64 `json:"port,omitzero"`
 	// Set when the plan needs another checkpoint than the model's own, such as awq.
 	CheckpointFormat *string `json:"checkpoint_format"`
 	// For the engine after its model, or for the training script.
@@ -1043,6 +1074,14 @@ type TopologyLink struct {
 	BytesPerS *int64 `json:"bytes_per_s"`
 }
 
+type TopologyTenancy struct {
+	_ [0]func()
+	// For each pod or ResourceClaim, the names that a cluster's claim for it may have.
+	Tenants [][]string `json:"tenants"`
+	// Kubernetes gave a count, so they may really have another device.
+	IsGuess bool `json:"is_guess"`
+}
+
 // TopologyMachine: Each list but the path and the partitions has an entry for each device.
 type TopologyMachine struct {
 	_    [0]func()
@@ -1064,6 +1103,8 @@ type TopologyMachine struct {
 	UsedBytes []*int64  `json:"used_bytes"`
 	// Given to a job by the scheduler, or reporting an error.
 	Allocated []bool `json:"allocated"`
+	// Who has each allocated device. Left out unless Kubernetes says.
+	Tenancies []TopologyTenancy `json:"tenancies,omitzero"`
 	// For each device, the memory in use on each of its slices.
 	SliceUsedBytes [][]*int64 `json:"slice_used_bytes,omitzero"`
 	// For each device, the UUIDs of its slices.

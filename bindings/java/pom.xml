@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>org.accelplan</groupId>
   <artifactId>accelplan</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Plans how a model fits on accelerators</description>
 
   <properties>

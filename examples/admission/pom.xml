@@ -15,7 +15,7 @@
     <dependency>
       <groupId>org.accelplan</groupId>
       <artifactId>accelplan</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
     <dependency>
       <groupId>io.fabric8</groupId>

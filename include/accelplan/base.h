@@ -54,7 +54,7 @@ typedef struct accelplan_error accelplan_error;
 /** The loaded library's ACCELPLAN_ABI_VERSION. A program that loads it at run time checks this first. */
 ACCELPLAN_API int32_t accelplan_abi_version(void);
 
-/** The release, such as "0.1.0". */
+/** The release, such as "0.2.0". */
 ACCELPLAN_API const char *accelplan_version(void);
 
 /** The status in snake case, such as "not_found"; NULL for a number that is no status. @nullable */

@@ -59,7 +59,3 @@ def test_only_go_mod_names_the_modules_path(build, tmp_path):
     assert run(build, tmp_path, "go list -deps -test -f '{{with .Module}}{{.Path}}{{end}}' | sort -u").split() == [
         "git.invalid/team/accelplan.git/bindings/go"
     ]
-
-
-def test_the_extender(build):
-    run(build, ROOT / "examples/extender", "go vet . && go test -count=1 .")

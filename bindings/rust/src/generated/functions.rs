@@ -15,7 +15,7 @@ pub fn abi_version() -> i32 {
     unsafe { sys::accelplan_abi_version() }
 }
 
-/// The release, such as "0.1.0".
+/// The release, such as "0.2.0".
 pub fn version() -> &'static str {
     let out = unsafe { sys::accelplan_version() };
     unsafe { lent(out) }.unwrap_or_default()
@@ -1308,7 +1308,8 @@ impl Check {
     }
 
     /// Reads the jobs in a script, a manifest, a compose file, a start-up log or the like, and plans none. Fails with
-    /// reason "no_job" when it holds none, and with "template" for a Helm template that is not YAML yet.
+    /// reason "no_job" when it holds none, and with "template" for a Helm template that is not YAML yet. No name in
+    /// it ever opens a file.
     ///
     /// `label`: What findings call the input. Its ending, such as ".yaml", says what kind of file it is.
     pub fn from_buffer(
@@ -1336,7 +1337,8 @@ impl Check {
     }
 
     /// As Check::from_buffer(), from a file or from the files in a folder. It also reads the --config and .env files
-    /// that they name, where those lie beside them.
+    /// that they name, where those lie beside them. In a folder, a job that its engine would refuse does not fit, and
+    /// is no error.
     pub fn from_path(catalog: Option<&Catalog>, path: impl AsRef<Path>, options: &Options) -> Result<Check> {
         let path = Text::path(Some(path))?;
         let options = Configured::new(&options.0)?;
@@ -1448,7 +1450,7 @@ impl CheckBuilder {
     /// variable, "unknown_model", "unknown_hardware", or "local_hardware" when it runs on whichever machine starts
     /// it. A job with fewer devices than ranks needs neither a model nor hardware: it does not fit.
     ///
-    /// `model`: Stands for the model that the job names.
+    /// `model`: Stands for the model that the job names. A well-known GGUF repository needs none.
     ///
     /// `topology`: `None` for the hardware that its source names.
     pub fn plan_job(
@@ -1480,7 +1482,7 @@ impl CheckBuilder {
     }
 }
 
-/// The claims on a topology. It locks itself.
+/// Machines, and the claims on them. It locks itself.
 pub struct Cluster(pub(crate) *mut sys::accelplan_cluster);
 
 impl fmt::Debug for Cluster {
@@ -1503,6 +1505,15 @@ impl Cluster {
     pub fn new(topology: &Topology) -> Result<Cluster> {
         let mut out_cluster = ptr::null_mut();
         Error::check(|error| unsafe { sys::accelplan_cluster_create(topology.0, &mut out_cluster, error) })?;
+        Ok(Cluster(out_cluster))
+    }
+
+    /// Creates a cluster with no machines yet, for those that are read with this catalog.
+    pub fn from_catalog(catalog: Option<&Catalog>) -> Result<Cluster> {
+        let mut out_cluster = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_cluster_from_catalog(catalog.map_or(ptr::null(), |given| given.0), &mut out_cluster, error)
+        })?;
         Ok(Cluster(out_cluster))
     }
 
@@ -1694,8 +1705,83 @@ impl Cluster {
         Ok((out_bytes != -1).then_some(out_bytes))
     }
 
-    /// Claims a plan's devices under a name, all or none. The plan must fit, and be of this cluster or of its
-    /// topology.
+    /// Adds each machine of a topology, or replaces the one that has its name. Claims, health and cordons are kept,
+    /// and the time does not grow with the cluster. A listed pod or ResourceClaim that has a claim's name counts
+    /// once, as that claim.
+    ///
+    /// `topology`: Read with the cluster's catalog.
+    ///
+    /// `machine`: A name to give the topology's only machine.
+    pub fn update_machines(&self, topology: &Topology, machine: Option<&str>) -> Result<()> {
+        let machine = Text::new(machine)?;
+        Error::check(|error| unsafe {
+            sys::accelplan_cluster_update_machines(self.0, topology.0, machine.as_ptr(), error)
+        })?;
+        Ok(())
+    }
+
+    /// Takes a machine away. Its claims stay, marked "absent", and hold their devices again if those come back.
+    pub fn remove_machine(&self, machine: &str) -> Result<bool> {
+        let machine = Text::new(Some(machine))?;
+        let mut out_removed = 0;
+        Error::check(|error| unsafe {
+            sys::accelplan_cluster_remove_machine(self.0, machine.as_ptr(), &mut out_removed, error)
+        })?;
+        Ok(out_removed > 0)
+    }
+
+    /// A cordoned machine keeps its claims, and gets no more, whatever later updates say. Fails with reason
+    /// "no_such_machine".
+    pub fn set_cordoned(&self, machine: &str, cordoned: bool) -> Result<()> {
+        let machine = Text::new(Some(machine))?;
+        Error::check(|error| unsafe {
+            sys::accelplan_cluster_set_cordoned(self.0, machine.as_ptr(), cordoned.into(), error)
+        })?;
+        Ok(())
+    }
+
+    /// The machines as they were last described, with the cluster's device ids and without its claims. Where one was
+    /// removed, a machine that takes no work keeps the place.
+    pub fn topology(&self) -> Result<Topology> {
+        let mut out_topology = ptr::null_mut();
+        Error::check(|error| unsafe { sys::accelplan_cluster_topology(self.0, &mut out_topology, error) })?;
+        Ok(Topology(out_topology))
+    }
+
+    /// One machine as it is now, to plan or check on: what is claimed shows as allocated. Fails with reason
+    /// "no_such_machine".
+    ///
+    /// `shared`: Whether a device that others hold bytes on shows as free, with those bytes in use.
+    pub fn machine_topology(&self, machine: &str, shared: bool) -> Result<Topology> {
+        let machine = Text::new(Some(machine))?;
+        let mut out_topology = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_cluster_machine_topology(self.0, machine.as_ptr(), shared.into(), &mut out_topology, error)
+        })?;
+        Ok(Topology(out_topology))
+    }
+
+    /// For each machine named, a number that it shares with those that have the same hardware and the same free
+    /// memory, or -1 when there is no such machine. To filter many machines for one job, judge one of each kind.
+    pub fn machine_kinds(&self, machines: &[&str]) -> Result<Vec<i64>> {
+        let machines = Texts::new(machines)?;
+        let out_kinds = array(0, |items, capacity, length| {
+            Error::check(|error| unsafe {
+                sys::accelplan_cluster_machine_kinds(
+                    self.0,
+                    machines.pointers.as_ptr(),
+                    machines.pointers.len() as i64,
+                    items,
+                    capacity,
+                    length,
+                    error,
+                )
+            })
+        })?;
+        Ok(out_kinds)
+    }
+
+    /// Claims a plan's devices under a name, all or none. The plan must fit, and be of machines that the cluster has.
     ///
     /// It takes them whole. A plan with the option "shared" takes only its own bytes; set "utilization" to keep them
     /// small.
@@ -1706,6 +1792,27 @@ impl Cluster {
             sys::accelplan_cluster_claim_plan(self.0, name.as_ptr(), plan.0, &mut out_claimed, error)
         })?;
         Ok(out_claimed > 0)
+    }
+
+    /// Plans a model on what a cluster has free and, if it fits, claims its devices, with no other change between.
+    /// Other calls on the cluster wait meanwhile. Fails with reason "duplicate_claim".
+    ///
+    /// For a pod, which cannot span machines, set the option "max-machines" to 1.
+    pub fn plan_and_claim(&self, name: &str, model: &Model, options: &Options) -> Result<Plan> {
+        let name = Text::new(Some(name))?;
+        let options = Configured::new(&options.0)?;
+        let mut out_plan = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_cluster_plan_and_claim(
+                self.0,
+                name.as_ptr(),
+                model.0,
+                options.as_ptr(),
+                &mut out_plan,
+                error,
+            )
+        })?;
+        Ok(Plan(out_plan))
     }
 }
 
@@ -2640,6 +2747,108 @@ impl ModelBuilder {
     }
 }
 
+/// A plan for each of some models, which share devices where they must. Immutable.
+pub struct Packing(pub(crate) *mut sys::accelplan_packing);
+
+impl fmt::Debug for Packing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Packing").finish_non_exhaustive()
+    }
+}
+
+impl Drop for Packing {
+    fn drop(&mut self) {
+        unsafe { sys::accelplan_packing_free(self.0) }
+    }
+}
+
+unsafe impl Send for Packing {}
+unsafe impl Sync for Packing {}
+
+impl Packing {
+    /// Whether they all fit together.
+    pub fn fits(&self) -> bool {
+        let out = unsafe { sys::accelplan_packing_fits(self.0) };
+        out > 0
+    }
+
+    /// The models' indices, in the order to start them and to claim their plans. Start each when the one before is
+    /// ready.
+    pub fn order(&self) -> Result<Vec<i64>> {
+        let out_indices = array(0, |items, capacity, length| {
+            Error::check(|error| unsafe { sys::accelplan_packing_order(self.0, items, capacity, length, error) })
+        })?;
+        Ok(out_indices)
+    }
+
+    /// The plan of one model, with its devices, and with its utilization in its command. A model that found no place
+    /// has the plan for what the others leave.
+    ///
+    /// `index`: From 0, in the order added.
+    pub fn plan(&self, index: i64) -> Result<Plan> {
+        let mut out_plan = ptr::null_mut();
+        Error::check(|error| unsafe { sys::accelplan_packing_plan(self.0, index, &mut out_plan, error) })?;
+        Ok(Plan(out_plan))
+    }
+
+    /// Each model with its utilization, its neighbours and its plan.
+    pub fn to_json(&self) -> Result<String> {
+        let mut out_json = ptr::null_mut();
+        Error::check(|error| unsafe { sys::accelplan_packing_to_json(self.0, &mut out_json, error) })?;
+        Ok(unsafe { owned(out_json) })
+    }
+
+    /// Each model with its utilization, its neighbours and its plan.
+    pub fn describe(&self) -> Result<PackResult> {
+        decode(&self.to_json()?)
+    }
+}
+
+/// Collects the models to pack.
+pub struct PackingBuilder(pub(crate) *mut sys::accelplan_packing_builder);
+
+impl fmt::Debug for PackingBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PackingBuilder").finish_non_exhaustive()
+    }
+}
+
+impl Drop for PackingBuilder {
+    fn drop(&mut self) {
+        unsafe { sys::accelplan_packing_builder_free(self.0) }
+    }
+}
+
+unsafe impl Send for PackingBuilder {}
+
+impl PackingBuilder {
+    /// Starts a set of models.
+    pub fn new() -> Result<PackingBuilder> {
+        let mut out_builder = ptr::null_mut();
+        Error::check(|error| unsafe { sys::accelplan_packing_builder_create(&mut out_builder, error) })?;
+        Ok(PackingBuilder(out_builder))
+    }
+
+    /// Adds a model to serve with vLLM or SGLang. A set has at most 64.
+    pub fn add_model(&mut self, model: &Model, options: &Options) -> Result<()> {
+        let options = Configured::new(&options.0)?;
+        Error::check(|error| unsafe {
+            sys::accelplan_packing_builder_add_model(self.0, model.0, options.as_ptr(), error)
+        })?;
+        Ok(())
+    }
+
+    /// Gives each model the memory that its context and concurrency need, and then an equal part of what its devices
+    /// have left. "They do not fit" is a packing, not an error. The builder stays as it was.
+    pub fn build(&self, topology: &Topology) -> Result<Packing> {
+        let mut out_packing = ptr::null_mut();
+        Error::check(|error| unsafe {
+            sys::accelplan_packing_builder_build(self.0, topology.0, &mut out_packing, error)
+        })?;
+        Ok(Packing(out_packing))
+    }
+}
+
 /// The answer for one model, some hardware and a set of options. Immutable.
 pub struct Plan(pub(crate) *mut sys::accelplan_plan);
 
@@ -2705,7 +2914,7 @@ impl Plan {
         Ok(Plan(out_plan))
     }
 
-    /// Plans a model on what a cluster has free now. It claims nothing: see Cluster::claim_plan().
+    /// Plans a model on what a cluster has free now. It claims nothing: see Cluster::plan_and_claim().
     ///
     /// A device that another claim holds bytes on is used only with the option "shared".
     pub fn from_cluster(model: &Model, cluster: &Cluster, options: &Options) -> Result<Plan> {
@@ -2761,13 +2970,13 @@ impl Plan {
         unsafe { sys::accelplan_plan_cp(self.0) }
     }
 
-    /// The ranks that whole experts are dealt over; 1 without expert parallelism. They are among the other axes'
+    /// The ranks that the experts are spread over; 1 without expert parallelism. They are among the other axes'
     /// ranks.
     pub fn ep(&self) -> i64 {
         unsafe { sys::accelplan_plan_ep(self.0) }
     }
 
-    /// Whether whole experts are dealt over the ranks.
+    /// Whether it uses expert parallelism.
     pub fn expert_parallel(&self) -> bool {
         let out = unsafe { sys::accelplan_plan_expert_parallel(self.0) };
         out > 0
@@ -3406,8 +3615,8 @@ impl Topology {
         Ok(Topology(out_topology))
     }
 
-    /// Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs. Fails with reason "no_driver"
-    /// when neither shows a card. Visibility variables are not applied.
+    /// Asks this machine's drivers: NVIDIA's through NVML, else AMD's through sysfs; on a Mac, sysctl. Fails with
+    /// reason "no_driver" when none shows a card. Visibility variables are not applied.
     pub fn from_local(catalog: Option<&Catalog>) -> Result<Topology> {
         let mut out_topology = ptr::null_mut();
         Error::check(|error| unsafe {

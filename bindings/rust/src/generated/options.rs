@@ -246,7 +246,7 @@ impl Options {
         Self(self.0.with("expert-parallel", value.to_string()))
     }
 
-    /// What the search favours among the meshes that fit (default: devices, or throughput to train).
+    /// What the search favours among the meshes that fit (default: devices; to train, a plain layout on all of them).
     pub fn goal(self, value: Goal) -> Self {
         Self(self.0.with(
             "goal",
@@ -844,6 +844,16 @@ impl Options {
     /// card).
     pub fn display_memory(self, bytes: i64) -> Self {
         Self(self.0.with("display-memory", format!("{bytes}B")))
+    }
+
+    /// Use only the machines of these names (default: all).
+    pub fn machines(self, value: &str) -> Self {
+        Self(self.0.with("machines", value.to_string()))
+    }
+
+    /// Span at most so many machines; 1 for a pod (default: any number).
+    pub fn max_machines(self, value: i64) -> Self {
+        Self(self.0.with("max-machines", value.to_string()))
     }
 
     /// Use only these devices: a count of free ones (4), or ids (0,2 or 0-3; a lone id is \[2\]) (default: all that

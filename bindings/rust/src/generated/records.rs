@@ -170,7 +170,8 @@ pub struct CheckedJob {
 pub struct Finding {
     /// error, warning or note.
     pub severity: String,
-    /// A plan's reason, or start, idle_devices, tight, unknown_value or unread.
+    /// A plan's reason, or start, idle_devices, tight, unknown_value, unread, typo, or refused for a job in a folder
+    /// that its engine would not take.
     pub code: String,
     pub message: String,
 }
@@ -204,7 +205,7 @@ pub struct PlannedStart {
     pub kv_cache_bytes: i64,
 }
 
-/// A cluster's claims and unhealthy devices. This is also the saved form.
+/// A cluster's claims, unhealthy devices and cordons. This is also the saved form.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClusterResult {
@@ -212,6 +213,9 @@ pub struct ClusterResult {
     /// By name.
     pub claims: Vec<ClusterClaim>,
     pub unhealthy: Vec<ClusterDevice>,
+    /// Machines, by name. Left out when there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cordoned: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -439,6 +443,32 @@ pub struct KnownOption {
     pub help: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PackResult {
+    pub schema: String,
+    /// All of them, together.
+    pub fits: bool,
+    /// Some model's plan is tight.
+    pub tight: bool,
+    /// Indices into models. Start each when the one before is ready.
+    pub order: Vec<i64>,
+    /// In the order given.
+    pub models: Vec<PackedModel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PackedModel {
+    pub model: String,
+    /// vLLM's share of the device, or SGLang's of what is free as it starts. Null when it found no place.
+    pub utilization: Option<f64>,
+    /// The models that are on any of its devices.
+    pub shares_with: Vec<i64>,
+    /// Its ledger counts the models before it as other processes.
+    pub plan: PlanResult,
+}
+
 /// The best devices for a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -586,7 +616,7 @@ pub struct Parallel {
     pub pp: i64,
     pub dp: i64,
     pub cp: i64,
-    /// Ranks that whole experts are dealt over; it adds no ranks.
+    /// Ranks that whole experts are divided among; it adds no ranks.
     pub ep: i64,
     pub expert_parallel: bool,
     /// Separate servers that the dp replicas are divided among.
@@ -703,9 +733,9 @@ pub struct Serving {
     /// Whole full-length sequences that really run at once. As --concurrency, it fits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_sequences: Option<i64>,
-    /// What the concurrency asked needs of the pool on that device.
+    /// What the concurrency asked needs of the KV cache on that device.
     pub kv_needed_bytes: i64,
-    /// The most blocks of the pool that one full-length sequence takes.
+    /// The most blocks of the KV cache that one full-length sequence takes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_blocks: Option<i64>,
     /// One block on a rank of the stage where it is largest.
@@ -743,6 +773,9 @@ pub struct Training {
     /// sft, dpo or grpo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<String>,
+    /// For people: the framework's title, or DDP or PyTorch for a job that does without FSDP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs_under: Option<String>,
     /// On the tightest device, without the allocator's slack. The verdict rests on this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needed_bytes: Option<i64>,
@@ -786,7 +819,7 @@ pub struct Speed {
     pub decode_tokens_per_s: Option<f64>,
     /// An estimate for all those streams, or for the whole training job.
     pub total_tokens_per_s: f64,
-    /// Serving: an estimate of output tokens with the pool or the batch full, prompts included.
+    /// Serving: an estimate of output tokens with the KV cache or the batch full, prompts included.
     pub peak_tokens_per_s: Option<f64>,
     /// Serving: the length of a prompt in these estimates. Without traffic it is half the context, and the answer an
     /// eighth.
@@ -799,7 +832,7 @@ pub struct Speed {
     pub error: Option<f64>,
     /// Training: an estimate for one optimizer step.
     pub step_s: Option<f64>,
-    /// Relative, on published training runs; null where none is like this plan.
+    /// Relative, on published training runs with each source left out; null where none is like this plan.
     pub step_median_error: Option<f64>,
     /// Training: the model's operations in that time, as a share of the cards' 16-bit peak.
     pub mfu: Option<f64>,
@@ -912,6 +945,9 @@ pub struct LaunchInputs {
     pub revision: Option<String>,
     /// The address that the server listens on, except in a pod. Null for training.
     pub host: Option<String>,
+    /// Left out unless the plan was packed with others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<i64>,
     /// Set when the plan needs another checkpoint than the model's own, such as awq.
     pub checkpoint_format: Option<String>,
     /// For the engine after its model, or for the training script.
@@ -1133,6 +1169,15 @@ pub struct TopologyLink {
     pub bytes_per_s: Option<i64>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TopologyTenancy {
+    /// For each pod or ResourceClaim, the names that a cluster's claim for it may have.
+    pub tenants: Vec<Vec<String>>,
+    /// Kubernetes gave a count, so they may really have another device.
+    pub is_guess: bool,
+}
+
 /// Each list but the path and the partitions has an entry for each device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -1158,6 +1203,9 @@ pub struct TopologyMachine {
     pub used_bytes: Vec<Option<i64>>,
     /// Given to a job by the scheduler, or reporting an error.
     pub allocated: Vec<bool>,
+    /// Who has each allocated device. Left out unless Kubernetes says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenancies: Option<Vec<TopologyTenancy>>,
     /// For each device, the memory in use on each of its slices.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slice_used_bytes: Option<Vec<Vec<Option<i64>>>>,

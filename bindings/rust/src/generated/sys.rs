@@ -563,6 +563,13 @@ extern "C" {
     ) -> accelplan_status;
 }
 extern "C" {
+    pub fn accelplan_cluster_from_catalog(
+        catalog: *const accelplan_catalog,
+        out_cluster: *mut *mut accelplan_cluster,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
     pub fn accelplan_cluster_from_buffer(
         topology: *const accelplan_topology,
         data: *const ::std::os::raw::c_char,
@@ -697,6 +704,57 @@ extern "C" {
         cluster: *const accelplan_cluster,
         device: i64,
         out_bytes: *mut i64,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_update_machines(
+        cluster: *mut accelplan_cluster,
+        topology: *const accelplan_topology,
+        machine: *const ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_remove_machine(
+        cluster: *mut accelplan_cluster,
+        machine: *const ::std::os::raw::c_char,
+        out_removed: *mut accelplan_bool,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_set_cordoned(
+        cluster: *mut accelplan_cluster,
+        machine: *const ::std::os::raw::c_char,
+        cordoned: accelplan_bool,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_topology(
+        cluster: *const accelplan_cluster,
+        out_topology: *mut *mut accelplan_topology,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_machine_topology(
+        cluster: *const accelplan_cluster,
+        machine: *const ::std::os::raw::c_char,
+        shared: accelplan_bool,
+        out_topology: *mut *mut accelplan_topology,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_machine_kinds(
+        cluster: *const accelplan_cluster,
+        machines: *const *const ::std::os::raw::c_char,
+        machine_count: i64,
+        out_kinds: *mut i64,
+        capacity: i64,
+        out_count: *mut i64,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -1023,6 +1081,16 @@ extern "C" {
         name: *const ::std::os::raw::c_char,
         plan: *const accelplan_plan,
         out_claimed: *mut accelplan_bool,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_cluster_plan_and_claim(
+        cluster: *mut accelplan_cluster,
+        name: *const ::std::os::raw::c_char,
+        model: *const accelplan_model,
+        options: *const accelplan_options,
+        out_plan: *mut *mut accelplan_plan,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
 }
@@ -1563,6 +1631,71 @@ extern "C" {
 }
 extern "C" {
     pub fn accelplan_mesh_builder_free(builder: *mut accelplan_mesh_builder);
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct accelplan_packing {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct accelplan_packing_builder {
+    _unused: [u8; 0],
+}
+extern "C" {
+    pub fn accelplan_packing_builder_create(
+        out_builder: *mut *mut accelplan_packing_builder,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_packing_builder_add_model(
+        builder: *mut accelplan_packing_builder,
+        model: *const accelplan_model,
+        options: *const accelplan_options,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_packing_builder_build(
+        builder: *const accelplan_packing_builder,
+        topology: *const accelplan_topology,
+        out_packing: *mut *mut accelplan_packing,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_packing_builder_free(builder: *mut accelplan_packing_builder);
+}
+extern "C" {
+    pub fn accelplan_packing_fits(packing: *const accelplan_packing) -> accelplan_bool;
+}
+extern "C" {
+    pub fn accelplan_packing_order(
+        packing: *const accelplan_packing,
+        out_indices: *mut i64,
+        capacity: i64,
+        out_count: *mut i64,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_packing_plan(
+        packing: *const accelplan_packing,
+        index: i64,
+        out_plan: *mut *mut accelplan_plan,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_packing_to_json(
+        packing: *const accelplan_packing,
+        out_json: *mut *mut ::std::os::raw::c_char,
+        out_error: *mut *mut accelplan_error,
+    ) -> accelplan_status;
+}
+extern "C" {
+    pub fn accelplan_packing_free(packing: *mut accelplan_packing);
 }
 extern "C" {
     pub fn accelplan_topology_available_devices(
