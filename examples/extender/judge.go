@@ -225,7 +225,11 @@ func explainCheck(check *accelplan.Check) string {
 			}
 		}
 		if job.Fixed != nil {
-			sentences = append(sentences, fmt.Sprintf("%s: %s", job.Plan.Remedies[*job.FixedBy].Message, *job.Fixed))
+			remedy := job.Plan.Remedies[*job.FixedBy]
+			if len(remedy.Hardware) > 0 {
+				remedy.Message += ", and have the pod ask for them"
+			}
+			sentences = append(sentences, remedy.Message+": "+*job.Fixed)
 		}
 	}
 	return strings.Join(sentences, ". ")

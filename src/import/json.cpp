@@ -28,6 +28,9 @@ void write_verdict_of(JsonWriter &json, const CheckedJob &job, const Plan &plan)
     if (auto squeezed = squeeze_onto_hardware(report))
       report.remedies.insert(report.remedies.begin(), std::move(*squeezed));
   }
+  // A file's job is best mended on the devices that it has.
+  const auto is_harmless = [&](const Remedy &each) { return is_of_settings(each) && !each.changes_quality; };
+  if (!job.file.empty()) std::ranges::stable_partition(report.remedies, is_harmless);
   write_plan(json.key("plan"), report);
   const auto remedy = std::ranges::find(report.remedies, false, &Remedy::needs_checkpoint);
   if (remedy == report.remedies.end()) {

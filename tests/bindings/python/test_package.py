@@ -43,6 +43,12 @@ def test_every_option_is_a_keyword(root):
         assert found == [row["scopes"] != ["launch"], "launch" in row["scopes"]], keyword
 
 
+def test_the_guide_for_schedulers(root, tmp_path):
+    (tmp_path / "page.txt").write_text((root / "docs/scheduler.md").read_text().replace("```", ""))
+    assert "Test passed" in output(sys.executable, "-m", "doctest", "-v", "page.txt", cwd=tmp_path)
+    assert (tmp_path / "claims.json").exists()
+
+
 def test_the_manual(root, tmp_path):
     """The examples are doctests, and a user's type checker accepts them."""
     page = (root / "docs/python.md").read_text()

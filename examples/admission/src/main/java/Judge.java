@@ -118,7 +118,8 @@ record Judge(KubernetesClient client, Nodes nodes) {
       job.findings().stream().filter(each -> each.severity().equals("error")).map(Finding::message).forEach(sentences::add);
       job.fixed().ifPresent(command -> {
         Remedy remedy = job.plan().orElseThrow().remedies().get((int) job.fixedBy().orElseThrow());
-        sentences.add(remedy.message() + ": " + command);
+        String resources = remedy.hardware().isEmpty() ? "" : ", and have the pod ask for them";
+        sentences.add(remedy.message() + resources + ": " + command);
       });
     }
     return String.join(". ", sentences);
