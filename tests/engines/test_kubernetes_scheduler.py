@@ -91,7 +91,8 @@ PREFERS_LARGE = {
 
 class TestExtender:
     @pytest.fixture(scope="class")
-    def scheduler(self, plane, build):
+    @classmethod
+    def scheduler(cls, plane, build):
         folder, environment = plane.folder, staged_environment(build)
         for command in (["vet"], ["test", "-count=1"], ["build", "-o", folder / "extender"]):
             subprocess.run(["go", *command, "."], cwd=EXTENDER, env=environment, check=True)
@@ -173,7 +174,8 @@ def deployment(template, replicas=1):
 
 class TestWebhook:
     @pytest.fixture(scope="class")
-    def submit(self, plane):
+    @classmethod
+    def submit(cls, plane):
         def submit(workload, verb="create"):
             """Whether it is admitted, and what kubectl says."""
             done = plane.kubectl(verb, "--dry-run=server", "-f-", stdin=json.dumps(workload))
