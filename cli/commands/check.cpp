@@ -114,6 +114,10 @@ CheckedJobs check_jobs(const Arguments &arguments, std::span<const std::string> 
   if (paths.empty() == words.empty()) {
     fail_usage("give either files, folders or - for standard input, or one command after --");
   }
+  if (paths.size() > 1 && paths.front().find_first_of("./-") == std::string::npos &&
+      ::access(paths.front().c_str(), F_OK) != 0) {
+    fail_usage(format("there is no file named {}. If this is a command, put -- before it", printable(paths.front())));
+  }
   const auto options = load_options(arguments);
   // A trainer's command names files in the folder where it is typed.
   if (!words.empty()) call(accelplan_options_set, options.get(), "set-env", "PWD=.");

@@ -70,8 +70,7 @@ void print_beside_log(const Json &observed) {
                                                              {"CUDA graphs", "graphs_bytes"},
                                                              {"KV cache", "kv_cache_bytes"}};
   const auto cell = [](const Json &bytes) { return bytes ? format("{:.2f}", bytes.real() / (1 << 30)) : "-"; };
-  std::vector<std::vector<std::string>> rows = {
-      {"", styled(Style::bold, "GiB on each device"), "logged", "our ledger"}};
+  std::vector<std::vector<std::string>> rows = {{"", styled(Style::bold, "GiB on each device"), "logged", "predicted"}};
   for (const auto &[name, key] : kRows) {
     if (observed[key] || observed["planned"][key].integer() != 0)
       rows.push_back({"", name, cell(observed[key]), cell(observed["planned"][key])});

@@ -12,8 +12,8 @@ constexpr size_t kChoicesShown = 10;
 std::string dollars(const Json &price) { return price ? format("{:.2f}", price.real()) : "?"; }
 
 std::vector<std::string> headings(const Json &plan) {
-  if (!plan["training"]) return {"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~full"};
-  if (plan["options"]["tokens"]) return {"Instance", "Mesh", "~tok/s", "$/hour", "~time", "~$"};
+  if (!plan["training"]) return {"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "~if full"};
+  if (plan["options"]["tokens"]) return {"Instance", "Mesh", "~tok/s", "$/hour", "~time", "~$ in all"};
   return {"Instance", "Mesh", "~tok/s", "$/hour", "~$/Mtok", "ZeRO"};
 }
 
@@ -69,23 +69,29 @@ std::vector<Json> cheapest_of_each_kind(const std::vector<Json> &choices) {
 }
 
 // `measure` is null where it is unknown.
-template <typename Measure>
+template <typename Measure, typename Words>
 void print_best(const std::vector<Json> &choices, const char *title, double sign, const Measure &measure,
-                const char *figure) {
+                const Words &words) {
   const auto key = [&](const Json &choice) { return measure(choice) ? sign * measure(choice).real() : HUGE_VAL; };
   const Json best = *std::ranges::min_element(choices, {}, key);
   if (!measure(best)) return;
-  print_wrapped(format("{:<20}", title), format("{} ({}), {}", hardware_of_choice(best), setup_of(best),
-                                                format(fmt::runtime(figure), measure(best).real())));
+  print_wrapped(format("{:<20}", title),
+                format("{} ({}), {}", hardware_of_choice(best), setup_of(best), words(measure(best).real())));
 }
 
 void print_bests(const std::vector<Json> &choices) {
-  const char *per_token =
-      choices.front()["plan"]["training"] ? "usd_per_million_tokens" : "usd_per_million_tokens_at_peak";
-  print_best(choices, "Cheapest:", 1, [](const Json &choice) { return choice["usd_per_hour"]; }, "${:.2f} an hour");
-  print_best(choices, "Fastest:", -1, speed_of, "~{:.0f} tokens/s");
+  const bool trains = static_cast<bool>(choices.front()["plan"]["training"]);
+  const char *per_token = trains ? "usd_per_million_tokens" : "usd_per_million_tokens_at_peak";
+  // A training run ends, so what is cheapest by the hour may cost the most.
   print_best(
-      choices, "Cheapest per token:", 1, [&](const Json &choice) { return choice[per_token]; }, "~${:.2f} a million");
+      choices, trains ? "Cheapest per hour:" : "Cheapest:", 1,
+      [](const Json &choice) { return choice["usd_per_hour"]; },
+      [](double usd) { return format("${:.2f} an hour", usd); });
+  print_best(choices, "Fastest of these:", -1, speed_of,
+             [](double rate) { return format("~{} tokens/s", format_count(std::llround(rate))); });
+  print_best(
+      choices, "Cheapest per token:", 1, [&](const Json &choice) { return choice[per_token]; },
+      [](double usd) { return format("~${:.2f} a million", usd); });
 }
 
 std::string load_words(const Json &plan) {

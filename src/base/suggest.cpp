@@ -42,6 +42,8 @@ std::string digits_of(std::string letters) {
 // Real names differ by a digit, and short ones by a letter: fp4 and fp8, use_lora and use_dora.
 bool is_slip_for(const std::string &typed, const std::string &name) {
   constexpr size_t kShortName = 8, kLongName = 14;
+  if ((name.ends_with("len") && typed == name + "gth") || (typed.ends_with("len") && name == typed + "gth"))
+    return true;
   const size_t most = typed.size() >= kLongName ? 2 : 1;
   if (typed.size() > name.size() + most || name.size() > typed.size() + most) return false;
   if (typed.size() < kShortName && typed.size() == name.size() && !std::ranges::is_permutation(typed, name))

@@ -92,7 +92,7 @@ bool leaves_no_card_out(const DevicePools &pools, const std::function<bool(const
   fail(Status::invalid_argument, "unknown_memory",
        "the memory of these devices is unknown; merge in a description that names the cards, as a second --on "
        "8xH100_SXM does, "
-       "or set device-memory");
+       "or set --device-memory");
 }
 
 }  // namespace

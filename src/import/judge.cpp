@@ -222,8 +222,9 @@ std::vector<Finding> findings_of(const CheckedJob &job) {
   for (const NamedText &unknown : job.command.unknown)
     findings.push_back({Severity::warning, "unknown_value", describe_dependence(unknown)});
   for (const Typo &typo : typos_of(job)) {
-    findings.push_back(
-        {Severity::warning, "typo", format("{} is not known; did you mean {}?", quote(typo.typed), typo.meant)});
+    findings.push_back({Severity::warning, "typo",
+                        format("{} is not known{}; did you mean {}?", quote(typo.typed),
+                               job.trainer ? "" : ", and would stop the start", typo.meant)});
   }
   if (!job.unread.empty())
     findings.push_back({Severity::note, "unread", "not counted, and may change memory: " + join(job.unread, ", ")});

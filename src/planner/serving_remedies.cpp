@@ -50,7 +50,7 @@ class ServingRemedies final : RemedyFinder {
     const Traffic &traffic = *plan_.traffic;
     if (options_.rate && traffic.max_requests_per_s > 0) {
       const std::string rate = round(0.999 * traffic.max_requests_per_s, std::floor);
-      offer(attempt(with("rate", rate)), format("Take {} requests a second", rate));
+      offer(attempt(with("rate", rate)), format("Lower the rate to {} a second", rate));
     }
     Remedy relaxed = base_;
     const auto relax = [&](std::string_view name, std::optional<double> limit, double seconds) {

@@ -170,8 +170,9 @@ void warn_of_namesakes(const std::vector<DeviceView> &devices, std::vector<std::
   });
   if (doubtful == devices.end()) return;
   const Accelerator &card = *doubtful->accelerator;
-  warnings.push_back(format("{} is taken to be the {} GB card; for the {} GB one of that name, set device-memory",
-                            card.id, *card.marketed_gb, *card.smaller_namesake_gb));
+  warnings.push_back(
+      format("{} is taken to be the {} GB card; for the {} GB one, add the size to its name or set --device-memory",
+             card.id, *card.marketed_gb, *card.smaller_namesake_gb));
 }
 
 void warn_of_unnamed_size(const Catalog &catalog, const std::vector<DeviceView> &devices,

@@ -37,7 +37,7 @@ void note_adapters(SettingsWriter &out) {
   if (job.upcasts) {
     out.note("Call peft.prepare_model_for_kbit_training().");
   } else if (!job.has_wide_base()) {
-    out.note("Load the frozen weights in 16 bits (TRL: --dtype {}).",
+    out.note("Set the base model's dtype to 16 bits (TRL: --dtype {}).",
              job.precision == Precision::fp16_mixed ? "float16" : "bfloat16");
   }
 }

@@ -280,4 +280,4 @@ def test_a_draft_that_piped_text_names_opens_no_file(cli):
     cli.write("draft/config.json", (cli.samples / "model/config.json").read_text())
     script = """vllm serve Qwen/Qwen3-8B --speculative-config '{"model": "./draft", "num_speculative_tokens": 2}'\n"""
     assert cli.error("check", "-", "--on=H100", stdin=script)["reason"] == "unknown_draft"
-    assert cli.json("check", cli.write("serve.sh", script), "--on=H100")["jobs"][0]["plan"]
+    assert "has a vocabulary of 100" in cli.error("check", cli.write("serve.sh", script), "--on=H100")["message"]

@@ -201,3 +201,14 @@ def test_a_log_of_something_else_calibrates_nothing(cli, flag, words):
 def test_a_pool_far_from_ours_calibrates_nothing(cli):
     cli.write("a.log", (cli.samples / "check/started.log").read_text().replace("52.00", "2.51"))
     assert "another card" in cli.error("calibrate", "a.log", "--on=H100_SXM")["message"]
+
+
+@pytest.mark.parametrize("top", ["    sys.exit(main())", '  File "<frozen runpy>", line 198, in _run_module_as_main'])
+def test_an_uncaught_exception_is_a_failed_start(cli, top):
+    def outcome(*frames):
+        text = log("Traceback (most recent call last):", *frames, "OSError: You are trying to access a gated repo.")
+        (job,) = cli.json("check", cli.write("start.log", text), "--on=H100")["jobs"]
+        return job["observed"]["outcome"], job["fits"]
+
+    # One that the engine caught and logged does not reach the program's first frame.
+    assert [outcome(top), outcome()] == [("failed", False), (None, True)]

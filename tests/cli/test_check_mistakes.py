@@ -60,10 +60,11 @@ def test_a_slip_gets_a_hint_and_a_new_name_does_not(cli, command, meant):
     assert job["unread"]
 
 
-def test_a_mistyped_key_of_a_config_gets_a_hint(cli):
-    text = (cli.samples / "trainers/axolotl_moe_qlora.yml").read_text() + "\nsequnce_len: 8192\n"
+@pytest.mark.parametrize("key", ["sequnce_len", "sequence_length"])
+def test_a_mistyped_key_of_a_config_gets_a_hint(cli, key):
+    text = (cli.samples / "trainers/axolotl_moe_qlora.yml").read_text() + f"\n{key}: 8192\n"
     shown = cli.run("check", "--list", cli.write("a.yml", text)).stdout
-    assert 'warning: "sequnce_len" is not known; did you mean sequence_len?' in shown
+    assert f'warning: "{key}" is not known; did you mean sequence_len?' in shown
 
 
 @pytest.mark.parametrize(

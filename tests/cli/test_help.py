@@ -64,6 +64,7 @@ def test_the_bare_name_says_where_to_start(cli):
 @pytest.mark.parametrize(
     ("line", "hint"),
     [
+        ("check --on L4 vllm serve Qwen/Qwen3-8B", "put -- before it"),
         ("plan gpt2 --qps 5", "did you mean --rate?"),
         ("plan gpt2 --tensor-parallel-size 2", "did you mean --tp?"),
         ("plan gpt2 --max_model_len=9", "did you mean --context?"),

@@ -13,6 +13,7 @@ GOOD = {
     "calibrate": "check/started.log --on=H100_SXM",
     "plan": "qwen3-4b --on g6.xlarge --context 8k",
     "recommend": "qwen3-4b --among g6.xlarge --context 8k",
+    "pack": "qwen3-4b qwen3-0.6b --on g6.xlarge",
     "launch": "saved/0.1/serving-plan.json",
     "suggest": "--on T4 --context 1M",
     "model": "qwen3-4b",

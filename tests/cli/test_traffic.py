@@ -190,4 +190,4 @@ def test_recommend_compares_formats_and_takes_spot_prices(cli):
     assert {choice["plan"]["options"].get("quant") for choice in choices} == {None, "fp8"}
     assert cli.json("recommend", *ask, "--spot")["choices"][0]["usd_per_hour"] < choices[0]["usd_per_hour"]
     screen = cli.run("recommend", *ask).stdout
-    assert all(title in screen for title in ("Cheapest:", "Fastest:", "Cheapest per token:"))
+    assert all(title in screen for title in ("Cheapest:", "Fastest of these:", "Cheapest per token:"))

@@ -224,3 +224,10 @@ def test_the_fix_of_a_command_is_a_command(cli, command, on):
     (job,) = cli.json("check", f"--on={on}", "--", *shlex.split(command))["jobs"]
     assert not job["fits"] and "hf_abc" not in str(job)
     assert cli.json("check", f"--on={on}", "--", *shlex.split(job["fixed"]))["fits"]
+
+
+def test_several_changes_come_before_cutting_the_examples_short(cli):
+    keys = "stage: sft\nfinetuning_type: lora\nlora_rank: 64\nlora_target: all\ncutoff_len: 8192\nbf16: true\n"
+    config = f"model_name_or_path: meta-llama/Llama-3.1-8B-Instruct\n{keys}per_device_train_batch_size: 2\n"
+    (job,) = cli.json("check", cli.write("tune.yaml", config), "--on=RTX_4090")["jobs"]
+    assert "quantization_bit: 4" in job["fixed"] and "cutoff_len" not in job["fixed"]

@@ -88,7 +88,7 @@ class StartExplainer {
     if (outcome == "quant_not_divisible") return format("tp {} cuts through the quantization's blocks", tp);
     if (outcome == "context_too_long")
       return "the context is longer than the model's own" + count(" {}", Figure::longest_context);
-    return "its error is not one of memory or of the mesh";
+    return "its error is not one of memory or of the mesh, so read the log from this line on";
   }
 
   const CheckedJob &job_;

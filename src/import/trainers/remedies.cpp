@@ -35,9 +35,10 @@ class KeyRemedies {
     offer_first(generator_changes());
     offer_each(/*changes_quality=*/false);
     if (found_.empty()) offer_together(/*may_change_quality=*/false);
-    offer_first(shorter_lengths());
     offer_each(/*changes_quality=*/true);
     if (found_.empty()) offer_together(/*may_change_quality=*/true);
+    // Last, since it cuts the examples short.
+    offer_first(shorter_lengths());
     return std::move(found_);
   }
 
