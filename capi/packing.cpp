@@ -15,14 +15,16 @@ struct accelplan_packing {
 };
 
 struct accelplan_packing_builder {
+  std::shared_ptr<const Topology> topology;
   std::vector<PlanRequest> requests;
 };
 
-accelplan_status accelplan_packing_builder_create(accelplan_packing_builder **out_builder,
+accelplan_status accelplan_packing_builder_create(const accelplan_topology *topology,
+                                                  accelplan_packing_builder **out_builder,
                                                   accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &result = output(out_builder, "out_builder");
-    result = new accelplan_packing_builder{};
+    result = new accelplan_packing_builder{required(topology, "topology").value};
   });
 }
 
@@ -32,18 +34,17 @@ accelplan_status accelplan_packing_builder_add_model(accelplan_packing_builder *
     std::vector<PlanRequest> &requests = required(builder, "builder").requests;
     if (requests.size() == kMostPackedModels)
       fail(Status::limit, "too_many_models", "at most {} models can be packed", kMostPackedModels);
-    PlanRequest request{required(model, "model").model, nullptr, nullptr, options_or_defaults(options)};
-    check_packable(request.options);
+    PlanRequest request{required(model, "model").model, builder->topology, nullptr, options_or_defaults(options)};
+    check_packable(request);
     requests.push_back(std::move(request));
   });
 }
 
 accelplan_status accelplan_packing_builder_build(const accelplan_packing_builder *builder,
-                                                 const accelplan_topology *topology, accelplan_packing **out_packing,
-                                                 accelplan_error **out_error) {
+                                                 accelplan_packing **out_packing, accelplan_error **out_error) {
   return guarded(out_error, [&] {
     auto &result = output(out_packing, "out_packing");
-    result = new accelplan_packing{pack(required(topology, "topology").value, required(builder, "builder").requests)};
+    result = new accelplan_packing{pack(required(builder, "builder").requests)};
   });
 }
 

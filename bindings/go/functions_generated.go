@@ -3780,13 +3780,19 @@ func (x PackingBuilder) String() string {
 // GoString is String, for the verb %#v.
 func (x PackingBuilder) GoString() string { return x.String() }
 
-// NewPackingBuilder: Starts a set of models.
-func NewPackingBuilder() (builder *PackingBuilder, err error) {
+// NewPackingBuilder: Starts a set of models for some hardware.
+func NewPackingBuilder(topology *Topology) (builder *PackingBuilder, err error) {
+	var c call
+	defer c.finish()
+	topologyRaw := c.share(topology.handle())
+	if err = c.err; err != nil {
+		return
+	}
 	var out struct {
 		Builder uintptr
 		failure uintptr
 	}
-	if status := accelplan_packing_builder_create(&out.Builder, &out.failure); status != 0 {
+	if status := accelplan_packing_builder_create(topologyRaw, &out.Builder, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}
@@ -3812,11 +3818,10 @@ func (x *PackingBuilder) AddModel(model *Model, options Options) (err error) {
 
 // Build: Gives each model the memory that its context and concurrency need, and then an equal part of what its
 // devices have left. "They do not fit" is a packing, not an error. The builder stays as it was.
-func (x *PackingBuilder) Build(topology *Topology) (packing *Packing, err error) {
+func (x *PackingBuilder) Build() (packing *Packing, err error) {
 	var c call
 	defer c.finish()
 	xRaw := c.lock(x.handle())
-	topologyRaw := c.share(topology.handle())
 	if err = c.err; err != nil {
 		return
 	}
@@ -3824,7 +3829,7 @@ func (x *PackingBuilder) Build(topology *Topology) (packing *Packing, err error)
 		Packing uintptr
 		failure uintptr
 	}
-	if status := accelplan_packing_builder_build(xRaw, topologyRaw, &out.Packing, &out.failure); status != 0 {
+	if status := accelplan_packing_builder_build(xRaw, &out.Packing, &out.failure); status != 0 {
 		err = takeError(status, out.failure)
 		return
 	}

@@ -357,13 +357,15 @@ func accelplan_options_set(uintptr, *byte, *byte, *uintptr) int32 { return int32
 func accelplan_options_set_draft(uintptr, *byte, uintptr, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
-func accelplan_known_options_to_json(**byte, *uintptr) int32    { return int32(StatusUnavailable) }
-func accelplan_options_free(uintptr)                            {}
-func accelplan_packing_builder_create(*uintptr, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_known_options_to_json(**byte, *uintptr) int32 { return int32(StatusUnavailable) }
+func accelplan_options_free(uintptr)                         {}
+func accelplan_packing_builder_create(uintptr, *uintptr, *uintptr) int32 {
+	return int32(StatusUnavailable)
+}
 func accelplan_packing_builder_add_model(uintptr, uintptr, uintptr, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
-func accelplan_packing_builder_build(uintptr, uintptr, *uintptr, *uintptr) int32 {
+func accelplan_packing_builder_build(uintptr, *uintptr, *uintptr) int32 {
 	return int32(StatusUnavailable)
 }
 func accelplan_packing_builder_free(uintptr)                   {}

@@ -3513,16 +3513,18 @@ void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(accelplan_options *_swig_
 }
 
 
-int _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(accelplan_packing_builder **_swig_go_0, accelplan_error **_swig_go_1) {
-  accelplan_packing_builder **arg1 = 0 ;
-  accelplan_error **arg2 = 0 ;
+int _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(accelplan_topology *_swig_go_0, accelplan_packing_builder **_swig_go_1, accelplan_error **_swig_go_2) {
+  accelplan_topology *arg1 = 0 ;
+  accelplan_packing_builder **arg2 = 0 ;
+  accelplan_error **arg3 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
-  arg1 = (accelplan_packing_builder **)_swig_go_0; 
-  arg2 = (accelplan_error **)_swig_go_1; 
+  arg1 = (accelplan_topology *)_swig_go_0; 
+  arg2 = (accelplan_packing_builder **)_swig_go_1; 
+  arg3 = (accelplan_error **)_swig_go_2; 
   
-  result = accelplan_packing_builder_create(arg1,arg2);
+  result = accelplan_packing_builder_create((accelplan_topology const *)arg1,arg2,arg3);
   _swig_go_result = result; 
   return _swig_go_result;
 }
@@ -3547,20 +3549,18 @@ int _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7(accelplan_pac
 }
 
 
-int _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(accelplan_packing_builder *_swig_go_0, accelplan_topology *_swig_go_1, accelplan_packing **_swig_go_2, accelplan_error **_swig_go_3) {
+int _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(accelplan_packing_builder *_swig_go_0, accelplan_packing **_swig_go_1, accelplan_error **_swig_go_2) {
   accelplan_packing_builder *arg1 = 0 ;
-  accelplan_topology *arg2 = 0 ;
-  accelplan_packing **arg3 = 0 ;
-  accelplan_error **arg4 = 0 ;
+  accelplan_packing **arg2 = 0 ;
+  accelplan_error **arg3 = 0 ;
   accelplan_status result;
   int _swig_go_result;
   
   arg1 = (accelplan_packing_builder *)_swig_go_0; 
-  arg2 = (accelplan_topology *)_swig_go_1; 
-  arg3 = (accelplan_packing **)_swig_go_2; 
-  arg4 = (accelplan_error **)_swig_go_3; 
+  arg2 = (accelplan_packing **)_swig_go_1; 
+  arg3 = (accelplan_error **)_swig_go_2; 
   
-  result = accelplan_packing_builder_build((accelplan_packing_builder const *)arg1,(accelplan_topology const *)arg2,arg3,arg4);
+  result = accelplan_packing_builder_build((accelplan_packing_builder const *)arg1,arg2,arg3);
   _swig_go_result = result; 
   return _swig_go_result;
 }

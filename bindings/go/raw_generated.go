@@ -744,13 +744,13 @@ extern int _wrap_accelplan_known_options_to_json_raw_5999e48fb56e18f7(swig_voidp
 extern void _wrap_accelplan_options_free_raw_5999e48fb56e18f7(uintptr_t arg1);
 #cgo noescape _wrap_accelplan_options_free_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_options_free_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(swig_voidp arg1, swig_voidp arg2);
+extern int _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7
 extern int _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, uintptr_t arg3, swig_voidp arg4);
 #cgo noescape _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_packing_builder_add_model_raw_5999e48fb56e18f7
-extern int _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, uintptr_t arg2, swig_voidp arg3, swig_voidp arg4);
+extern int _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(uintptr_t arg1, swig_voidp arg2, swig_voidp arg3);
 #cgo noescape _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7
 #cgo nocallback _wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7
 extern void _wrap_accelplan_packing_builder_free_raw_5999e48fb56e18f7(uintptr_t arg1);
@@ -2834,11 +2834,12 @@ func accelplan_options_free(arg1 uintptr) {
 	C._wrap_accelplan_options_free_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0))
 }
 
-func accelplan_packing_builder_create(arg1 *uintptr, arg2 *uintptr) (_swig_ret int32) {
+func accelplan_packing_builder_create(arg1 uintptr, arg2 *uintptr, arg3 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
-	swig_r = (int32)(C._wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(C.swig_voidp(_swig_i_0), C.swig_voidp(_swig_i_1)))
+	_swig_i_2 := arg3
+	swig_r = (int32)(C._wrap_accelplan_packing_builder_create_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 
@@ -2852,13 +2853,12 @@ func accelplan_packing_builder_add_model(arg1 uintptr, arg2 uintptr, arg3 uintpt
 	return swig_r
 }
 
-func accelplan_packing_builder_build(arg1 uintptr, arg2 uintptr, arg3 *uintptr, arg4 *uintptr) (_swig_ret int32) {
+func accelplan_packing_builder_build(arg1 uintptr, arg2 *uintptr, arg3 *uintptr) (_swig_ret int32) {
 	var swig_r int32
 	_swig_i_0 := arg1
 	_swig_i_1 := arg2
 	_swig_i_2 := arg3
-	_swig_i_3 := arg4
-	swig_r = (int32)(C._wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.uintptr_t(_swig_i_1), C.swig_voidp(_swig_i_2), C.swig_voidp(_swig_i_3)))
+	swig_r = (int32)(C._wrap_accelplan_packing_builder_build_raw_5999e48fb56e18f7(C.uintptr_t(_swig_i_0), C.swig_voidp(_swig_i_1), C.swig_voidp(_swig_i_2)))
 	return swig_r
 }
 

@@ -177,7 +177,7 @@ type ObservedStart struct {
 	KVCacheBytes *int64 `json:"kv_cache_bytes"`
 	KVTokens     *int64 `json:"kv_tokens"`
 	TotalBytes   *int64 `json:"total_bytes"`
-	// The same figures by our ledger alone; null with no plan.
+	// The same figures as we predict them; null with no plan.
 	Planned *PlannedStart `json:"planned"`
 }
 

@@ -3,6 +3,7 @@
  * Clusters: machines that come and go, named claims on their devices, and each device's health.
  *
  * A device keeps its id while its machine stays, with as many devices. A later machine may get a removed one's ids.
+ * If memory runs out while machines are updated or removed, those may take no work until the call is repeated.
  *
  * Threads may share a cluster, and each call on it is atomic. "Not enough is free" is an answer, not an error.
  */

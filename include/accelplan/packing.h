@@ -19,12 +19,13 @@ typedef struct accelplan_packing accelplan_packing;
 typedef struct accelplan_packing_builder accelplan_packing_builder;
 
 /**
- * Starts a set of models.
+ * Starts a set of models for some hardware.
  *
  * @param[out] out_builder Yours; release with accelplan_packing_builder_free().
  * @since 0.2
  */
-ACCELPLAN_API accelplan_status accelplan_packing_builder_create(accelplan_packing_builder **out_builder,
+ACCELPLAN_API accelplan_status accelplan_packing_builder_create(const accelplan_topology *topology,
+                                                                accelplan_packing_builder **out_builder,
                                                                 accelplan_error **out_error);
 
 /**
@@ -46,7 +47,6 @@ ACCELPLAN_API accelplan_status accelplan_packing_builder_add_model(accelplan_pac
  * @since 0.2
  */
 ACCELPLAN_API accelplan_status accelplan_packing_builder_build(const accelplan_packing_builder *builder,
-                                                               const accelplan_topology *topology,
                                                                accelplan_packing **out_packing,
                                                                accelplan_error **out_error);
 

@@ -28,12 +28,15 @@ bool is_on(const Plan &plan, int64_t device) { return std::ranges::count(plan.gr
 
 class Packer {
  public:
-  Packer(const std::shared_ptr<const Topology> &topology, std::vector<PlanRequest> requests)
-      : cluster_(topology), requests_(std::move(requests)), plans_(requests_.size()), order_(requests_.size()) {
+  explicit Packer(std::vector<PlanRequest> requests)
+      : cluster_(requests.front().topology),
+        requests_(std::move(requests)),
+        plans_(requests_.size()),
+        order_(requests_.size()) {
     std::vector<int64_t> sizes;
     for (PlanRequest &request : requests_) {
       Options &options = request.options;
-      allowed_.push_back(selected_devices(*topology, options));
+      allowed_.push_back(selected_devices(*request.topology, options));
       options.devices = options.machines = std::nullopt;
       if (!options.context && !options.input_tokens)
         options.context = std::min(context_limit(*request.model, options).value_or(kPackedContext), kPackedContext);
@@ -286,23 +289,22 @@ PlanReport packed_report(const Plan &plan) {
   return report;
 }
 
-void check_packable(const Options &options) {
+void check_packable(const PlanRequest &request) {
+  const Options &options = request.options;
   for (const std::string_view name : {"train", "disaggregate", "kv-cache-size", "nodes", "device-memory", "goal"}) {
     if (option_text(options, name))
       fail(Status::invalid_argument, "inapplicable_option", "{} does not apply to a model that is packed", name);
   }
   check_planning_options(options, OptionScope::cluster);
-}
-
-Packing pack(const std::shared_ptr<const Topology> &topology, std::vector<PlanRequest> requests) {
-  if (requests.empty()) fail(Status::invalid_argument, "no_model", "there is no model to pack");
-  for (PlanRequest &request : requests) {
-    request.topology = topology;
-    if (!is_offloaded(request)) continue;
+  if (is_offloaded(request)) {
     fail(Status::unsupported, "inapplicable_option",
          "{} would run under llama.cpp here, and only vLLM and SGLang take a share of a device", request.model->name);
   }
-  Packing packing = Packer(topology, std::move(requests)).run();
+}
+
+Packing pack(std::vector<PlanRequest> requests) {
+  if (requests.empty()) fail(Status::invalid_argument, "no_model", "there is no model to pack");
+  Packing packing = Packer(std::move(requests)).run();
   prepare_to_start(packing);
   return packing;
 }

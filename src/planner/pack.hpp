@@ -20,9 +20,10 @@ struct Packing {
 PlanReport packed_report(const Plan &plan);
 
 // Refuses what no packing could take.
-void check_packable(const Options &options);
+void check_packable(const PlanRequest &request);
 
 // Each gets the memory that its context and concurrency need, and then an equal part of what its devices have left.
-Packing pack(const std::shared_ptr<const Topology> &topology, std::vector<PlanRequest> requests);
+// All are for one topology.
+Packing pack(std::vector<PlanRequest> requests);
 
 }  // namespace accelplan

@@ -170,15 +170,15 @@ BOOST_AUTO_TEST_CASE(a_packing_is_claimed_in_its_order) {
   accelplan_packing *packing = nullptr;
   accelplan_topology *machine = nullptr;
   BOOST_TEST(claim("others", {0, 1, 2}));
-  accelplan_packing_builder_create(&builder, nullptr);
+  accelplan_cluster_machine_topology(cluster, "a", 1, &machine, nullptr);
+  accelplan_packing_builder_create(machine, &builder, nullptr);
   for (const char *name : {"qwen3-0.6b", "qwen3-14b", "llama-3.1-8b"}) {
     accelplan_model *each = nullptr;
     accelplan_model_from_name(name, &each, nullptr);
     accelplan_packing_builder_add_model(builder, each, nullptr, nullptr);
     accelplan_model_free(each);
   }
-  accelplan_cluster_machine_topology(cluster, "a", 1, &machine, nullptr);
-  accelplan_packing_builder_build(builder, machine, &packing, nullptr);
+  accelplan_packing_builder_build(builder, &packing, nullptr);
   DeviceIds order(3);
   int64_t count = 0, left = 0;
   accelplan_packing_order(packing, order.data(), 3, &count, nullptr);

@@ -64,6 +64,9 @@ INPUTS = {
     "choose_gguf_files.files": ["a-long-name-Q8_0.gguf", "mmproj-a-long-name-F16.gguf"],
     "choose_gguf_files.tag": "Q8_0",
     "cluster_claim_devices.ids": [1],
+    **{f"cluster_{call}.machine": "a" for call in ("machine_topology", "remove_machine", "set_cordoned")},
+    "cluster_machine_kinds.machines": ["a", "b"],
+    "cluster_update_machines.machine": "a-name-that-is-long-enough-to-allocate",
     "cluster_save.path": "saved-cluster.json",
     "data_type_from_name.name": "bf16",
     "data_type_from_protocol_name.name": "FP16",
@@ -176,6 +179,14 @@ class Samples:
 
     def model(self, script):
         return script.model_from_name("gpt2")
+
+    def packing_builder(self, script):
+        builder = self.call("packing_builder_create")
+        script.packing_builder_add_model(builder, self["model"], None)
+        return builder
+
+    def packing(self, script):
+        return self.call("packing_builder_build")
 
     def recommendation(self, script):
         options = script.options_create()

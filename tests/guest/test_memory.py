@@ -38,6 +38,8 @@ def test_whole_jobs(host, kind):
 
 def test_a_call_that_runs_out_leaves_its_handle_as_it_was(host):
     changing = [name for name, each in FUNCTIONS.items() if each.can_fail and each.inputs and each.inputs[0].is_changed]
+    # Their header says what these two leave instead.
+    changing = [name for name in changing if name not in ("cluster_update_machines", "cluster_remove_machine")]
     if host.is_sanitized:  # these have hundreds of allocations, and change a copy
         changing = [name for name in changing if not name.endswith(("_buffer", "_path"))]
     host.succeed("unchanged", [good_call(name) for name in changing], env=stand_in_driver(host))

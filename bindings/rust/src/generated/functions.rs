@@ -2822,10 +2822,10 @@ impl Drop for PackingBuilder {
 unsafe impl Send for PackingBuilder {}
 
 impl PackingBuilder {
-    /// Starts a set of models.
-    pub fn new() -> Result<PackingBuilder> {
+    /// Starts a set of models for some hardware.
+    pub fn new(topology: &Topology) -> Result<PackingBuilder> {
         let mut out_builder = ptr::null_mut();
-        Error::check(|error| unsafe { sys::accelplan_packing_builder_create(&mut out_builder, error) })?;
+        Error::check(|error| unsafe { sys::accelplan_packing_builder_create(topology.0, &mut out_builder, error) })?;
         Ok(PackingBuilder(out_builder))
     }
 
@@ -2840,11 +2840,9 @@ impl PackingBuilder {
 
     /// Gives each model the memory that its context and concurrency need, and then an equal part of what its devices
     /// have left. "They do not fit" is a packing, not an error. The builder stays as it was.
-    pub fn build(&self, topology: &Topology) -> Result<Packing> {
+    pub fn build(&self) -> Result<Packing> {
         let mut out_packing = ptr::null_mut();
-        Error::check(|error| unsafe {
-            sys::accelplan_packing_builder_build(self.0, topology.0, &mut out_packing, error)
-        })?;
+        Error::check(|error| unsafe { sys::accelplan_packing_builder_build(self.0, &mut out_packing, error) })?;
         Ok(Packing(out_packing))
     }
 }

@@ -192,7 +192,7 @@ pub struct ObservedStart {
     pub kv_cache_bytes: Option<i64>,
     pub kv_tokens: Option<i64>,
     pub total_bytes: Option<i64>,
-    /// The same figures by our ledger alone; null with no plan.
+    /// The same figures as we predict them; null with no plan.
     pub planned: Option<PlannedStart>,
 }
 

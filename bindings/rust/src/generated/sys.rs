@@ -1644,6 +1644,7 @@ pub struct accelplan_packing_builder {
 }
 extern "C" {
     pub fn accelplan_packing_builder_create(
+        topology: *const accelplan_topology,
         out_builder: *mut *mut accelplan_packing_builder,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
@@ -1659,7 +1660,6 @@ extern "C" {
 extern "C" {
     pub fn accelplan_packing_builder_build(
         builder: *const accelplan_packing_builder,
-        topology: *const accelplan_topology,
         out_packing: *mut *mut accelplan_packing,
         out_error: *mut *mut accelplan_error,
     ) -> accelplan_status;
