@@ -12,6 +12,7 @@ project(
 abi_major = '1'
 cpp = meson.get_compiler('cpp')
 python = find_program('python3')
+is_wasm = host_machine.system() == 'emscripten'
 
 # Designated initializers leave members at their defaults on purpose.
 add_project_arguments('-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections', language: 'cpp')
@@ -61,7 +62,7 @@ json_dep = found['nlohmann_json']
 fmt_dep = found['fmt'].partial_dependency(compile_args: true, includes: true)
 yaml_dep = found['yaml-0.1']
 xml_dep = found['pugixml']
-system_deps = [dependency('threads'), dependency('dl')]
+system_deps = is_wasm ? [] : [dependency('threads'), dependency('dl')]
 
 subdir('include')
 subdir('data')
@@ -73,6 +74,9 @@ if get_option('cli')
 endif
 if get_option('python') or get_option('java')
   subdir('bindings')
+endif
+if is_wasm
+  subdir('bindings/js')
 endif
 if get_option('tests')
   subdir('tests')

@@ -31,6 +31,11 @@ capi_part = static_library(
   gnu_symbol_visibility: 'inlineshidden',
 )
 
+# WebAssembly has no shared library: bindings/js links this part itself.
+if is_wasm
+  subdir_done()
+endif
+
 version_script = custom_target(
   output: 'accelplan.map',
   depfile: 'accelplan.map.d',

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # common.sh sets root and tools
+# Builds the npm package and the calculator. Sourced after common.sh.
+
+emscripten_release=4.0.9
+# Not Emscripten's bin, whose Python, Node and linker would hide the system's.
+export PATH=$tools/node/bin:$PATH:$tools/emscripten/lib/emscripten-$emscripten_release
+[[ ! -d $tools/binaryen ]] || export EM_BINARYEN_ROOT=$tools/binaryen
+if hash ccache 2>/dev/null; then export EM_COMPILER_WRAPPER=ccache; fi
+
+# install_node_modules: the locked tools, installed again when the lock changes.
+install_node_modules() (
+  need_toolchain node || return
+  cd "$root" && exec 9<package.json && flock 9
+  cmp -s package-lock.json node_modules/installed && return
+  say "Installing package-lock.json into node_modules"
+  npm ci --silent --ignore-scripts --no-audit --no-fund >&2 && cp package-lock.json node_modules/installed
+)
+
+# compile_typescript: the package's JavaScript and types, and the calculator's settings. It needs no WebAssembly.
+compile_typescript() (
+  install_node_modules || return
+  cd "$root" && exec 9<package.json && flock 9
+  # The linters may be reading these files meanwhile, so they are written only when a source has changed.
+  stamp=bindings/js/src/generated/compiled
+  sources=(include data codegen/*.py bindings/js/{src,tsconfig.json} package-lock.json)
+  [[ -f $stamp && -d bindings/js/dist && -z $(find "${sources[@]}" -type f -newer "$stamp" -print -quit) ]] && return
+  python3 -B codegen/typescript.py sources bindings/js/src/generated &&
+    python3 -B codegen/calculator.py web/calculator/generated/settings.ts &&
+    node_modules/.bin/tsc -p bindings/js && touch "$stamp"
+)
+
+# build_package: bindings/js/dist, which is all that npm packs.
+build_package() {
+  "$root/scripts/setup" && need_toolchain emscripten && compile_typescript &&
+    build build/wasm --cross-file="$root/bindings/js/emscripten.ini" &&
+    cp "$root"/build/wasm/bindings/js/{accelplan.wasm,accelplan.mjs,accelplan-node.mjs} "$root/bindings/js/dist"
+}
+
+# build_calculator: build/web, which any static host can serve.
+build_calculator() { build_package && node "$root/web/build.mjs" calculator "$root/build/web"; }
