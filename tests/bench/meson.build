@@ -10,6 +10,7 @@ benchmark_names = [
   'placement',
   'plan',
   'traffic', 'training',
+  'web',
 ]
 
 benchmarks = [accelplan_cli]

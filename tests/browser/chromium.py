@@ -1,51 +1,58 @@
-"""Opens a file in headless Chromium, and gives the page as its script left it."""
+"""Headless Chromium, and the calculator's folder served to it on loopback."""
 
+import contextlib
+import functools
+import http.server
 import os
 import shutil
-import subprocess
-import tempfile
-from html.parser import HTMLParser
-from xml.etree.ElementTree import Element, TreeBuilder
+import threading
+from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).resolve().parents[2]
+SITE = ROOT / "build/web"
 FLAGS = [
-    "--headless",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--enable-logging=stderr",
-    # Chromium does not start as root with its sandbox.
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
+DESKTOP, PHONE = {"width": 1360, "height": 860}, {"width": 360, "height": 740}
 
 
-class Parser(HTMLParser):
-    def __init__(self):
-        super().__init__()
-        self.tree = TreeBuilder(Element)
-
-    def handle_starttag(self, tag, attributes):
-        self.tree.start(tag, dict(attributes))
-        if tag in ("meta", "br", "img", "link"):
-            self.tree.end(tag)
-
-    def handle_endtag(self, tag):
-        self.tree.end(tag)
-
-    def handle_data(self, data):
-        self.tree.data(data)
+@contextlib.contextmanager
+def launched():
+    program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    assert program, "Chromium is not on PATH: run scripts/setup browser, or set CHROMIUM"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
-def render(path, fragment=""):
-    browser = shutil.which(os.environ.get("CHROMIUM", "chromium"))
-    assert browser, "Chromium is not on PATH: run scripts/setup browser, or set CHROMIUM"
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        command = [browser, *FLAGS, f"--user-data-dir={profile}", "--dump-dom", path.as_uri() + fragment]
-        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
-    # The console gets every error of the script, and every resource that the page's policy refuses.
-    assert [line for line in done.stderr.splitlines() if ":CONSOLE" in line] == []
-    parser = Parser()
-    parser.feed(done.stdout)
-    return parser.tree.close()
+class QuietFiles(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@contextlib.contextmanager
+def serving_files(folder):
+    """Gives the folder's address."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(QuietFiles, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+def next_frame(page):
+    """In which the charts take their widths."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+
+def settle(page):
+    """Waits for the answer to the newest question."""
+    page.wait_for_selector("#answer[aria-busy=false]", state="attached")
+    next_frame(page)

@@ -1,11 +1,31 @@
 """What the pages of --html show, against the JSON of the same run."""
 
 import re
+from html.parser import HTMLParser
+from xml.etree.ElementTree import Element, TreeBuilder
 
 import pytest
-from chromium import render
+from calculator import axe_violations
+from chromium import DESKTOP, next_frame
 
 GIB = 2**30
+
+
+class Parser(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.tree = TreeBuilder(Element)
+
+    def handle_starttag(self, tag, attributes):
+        self.tree.start(tag, dict(attributes))
+        if tag in ("meta", "br", "img", "link"):
+            self.tree.end(tag)
+
+    def handle_endtag(self, tag):
+        self.tree.end(tag)
+
+    def handle_data(self, data):
+        self.tree.data(data)
 
 
 def text(element):
@@ -13,7 +33,7 @@ def text(element):
 
 
 def part(page, name):
-    return page.find(f".//*[@id='{name}']")
+    return page.find(f".//*[@data-part='{name}']")
 
 
 def rows(section):
@@ -29,10 +49,27 @@ def dots(section):
 
 
 @pytest.fixture
-def show(cli):
+def tab(browser):
+    tab, problems = browser.new_page(viewport=DESKTOP), []
+    tab.on("pageerror", lambda error: problems.append(error))
+    # The console gets every resource that the page's policy refuses.
+    tab.on("console", lambda line: problems.append(line.text))
+    yield tab
+    tab.close()
+    assert problems == []
+
+
+@pytest.fixture
+def show(cli, tab):
+    """Gives the page as its script left it."""
+
     def show(*arguments, fragment=""):
         result = cli.json(*arguments, "--html", "page.html")
-        page = render(cli.folder / "page.html", fragment)
+        tab.goto((cli.folder / "page.html").as_uri() + fragment)
+        next_frame(tab)
+        parser = Parser()
+        parser.feed(tab.content())
+        page = parser.tree.close()
         main = page.find(".//main")
         drawn = text(main) + " ".join(value for element in main.iter() for value in element.attrib.values())
         assert not re.search(r"\b(NaN|undefined|null|Infinity|false)\b|\[object", drawn)
@@ -42,7 +79,7 @@ def show(cli):
     return show
 
 
-def test_a_fit(show):
+def test_a_fit(show, tab):
     plan, page = show("plan", "llama-3.1-70b", "--on", "p5.48xlarge", "--context", "32k", "--tp", 4, "--dp", 1)
     assert text(page.find(".//h1")) == text(page.find("head/title")) == "Fits: llama-3.1-70b on 4 of 8 H100_SXM"
     assert text(part(page, "command").find(".//pre")) == plan["processes"][0]["command"]
@@ -57,9 +94,27 @@ def test_a_fit(show):
     assert len(of_class(mesh, "link")) == 28 and "NVL" in text(mesh)
 
     # A longer context is further right, and fewer at once further down.
-    across, down = zip(*dots(part(page, "capacity")), strict=True)
+    across, down = zip(*sorted(dots(part(page, "capacity"))), strict=True)
     assert len(across) == len(plan["serving"]["capacity"])
-    assert list(across) == sorted(set(across)) and list(down) == sorted(set(down))
+    assert len(set(across)) == len(across) and list(down) == sorted(set(down))
+    assert axe_violations(tab) == []
+
+
+def test_the_bar_parts_the_cache_that_is_needed_from_the_spare(show):
+    plan, page = show("plan", "llama-3.1-8b", "--on=H100_SXM", "--context=8k", "--concurrency=10")
+    (bar,) = of_class(part(page, "ledger"), "bar")
+    shares = {piece.get("class"): float(re.search(r"[\d.]+", piece.get("style"))[0]) / 100 for piece in bar}
+    memory = plan["memory"]
+    # 32 layers of 8 heads of 128, for keys and values, in 2 bytes.
+    needed = 10 * 8192 * 32 * 8 * 128 * 2 * 2
+    assert shares["kv_cache"] == pytest.approx(needed / memory["total_bytes"], rel=0.01)
+    assert shares["kv_cache"] + shares["spare"] == pytest.approx(memory["kv_cache_bytes"] / memory["total_bytes"], 1e-4)
+
+
+def test_a_long_wait_reads_in_minutes(show):
+    plan, page = show("plan", "llama-3.1-405b", "--on=8xA40", "--context=128k", "--kv-dtype=fp8", "--quant=awq")
+    seconds = plan["speed"]["first_token_s"]
+    assert 120 < seconds < 600 and f"~{seconds / 60:.1f} min" in text(part(page, "verdict"))
 
 
 def test_each_mesh_has_the_price_of_its_own_machines(show):
@@ -77,9 +132,9 @@ def test_latency_rises_with_the_load_and_stays_under_the_limit_at_the_plan(show)
     charts = of_class(part(page, "load"), "chart")
     assert len(charts) == 2
     for chart in charts:
-        across, down = zip(*dots(chart), strict=True)
+        across, down = zip(*sorted(dots(chart)), strict=True)
         assert len(across) == len(plan["traffic"]["curve"]) + 1
-        assert list(across) == sorted(across) and list(down) == sorted(down, reverse=True)
+        assert list(down) == sorted(down, reverse=True)
         (limit,), ((_, chosen),) = of_class(chart, "limit"), dots(chart.find(".//g[@aria-current]"))
         assert chosen > float(limit.get("y1"))
 
@@ -87,8 +142,8 @@ def test_latency_rises_with_the_load_and_stays_under_the_limit_at_the_plan(show)
 def test_a_no(show):
     plan, page = show("plan", "llama-3.1-405b", "--on", "p4d.24xlarge", "--context", "32k")
     assert text(page.find(".//h1")).startswith("Does not fit:")
-    assert f"{plan['reasons'][0]['short_bytes'] / GIB:.2f} GiB short" in text(page.find(".//header"))
-    assert [text(remedy[0]) for remedy in part(page, "remedies").findall("div")] == [
+    assert f"{plan['reasons'][0]['short_bytes'] / GIB:.2f} GiB short" in text(part(page, "verdict"))
+    assert [text(remedy[0]) for remedy in part(page, "remedies").iter("li")] == [
         remedy["message"] for remedy in plan["remedies"]
     ]
     assert "--nodes=" in text(part(page, "remedies"))
