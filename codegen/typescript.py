@@ -213,7 +213,7 @@ def member(function: Function) -> list[str]:
         title = f"records.{MODEL.schema_titles[function.schema]}"
         name = lower_camel(facade.record_method_name(function))
         lines += definition(function, name, title, called("return JSON.parse(", f") as {title}"))
-        if name == "describe" and not facade.arguments(function):
+        if function.name == "to_json" and facade.has_json(MODEL, function.owner):
             lines += ["", "/** For JSON.stringify(). */", *block(f"toJSON(): {title}", ["return this.describe();"])]
     return lines
 

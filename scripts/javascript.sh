@@ -30,12 +30,24 @@ compile_typescript() (
     node_modules/.bin/tsc -p bindings/js && touch "$stamp"
 )
 
+# Those of every build, and those of Emscripten's loader and C library.
+write_notices() {
+  local emscripten
+  emscripten=$(em-config EMSCRIPTEN_ROOT) && cat "$root/build/wasm/data/THIRD_PARTY_NOTICES" &&
+    printf '\n\nEmscripten, https://emscripten.org, and its copy of musl\n\n' &&
+    cat "$emscripten/LICENSE" "$emscripten/system/lib/libc/musl/COPYRIGHT"
+}
+
 # build_package: bindings/js/dist, which is all that npm packs.
 build_package() {
   "$root/scripts/setup" && need_toolchain emscripten && compile_typescript &&
     build build/wasm --cross-file="$root/bindings/js/emscripten.ini" &&
-    cp "$root"/build/wasm/bindings/js/{accelplan.wasm,accelplan.mjs,accelplan-node.mjs} "$root/bindings/js/dist"
+    cp "$root"/build/wasm/bindings/js/{accelplan.wasm,accelplan.mjs,accelplan-node.mjs} "$root/bindings/js/dist" &&
+    write_notices >"$root/bindings/js/dist/THIRD_PARTY_NOTICES"
 }
 
 # build_calculator: build/web, which any static host can serve.
-build_calculator() { build_package && node "$root/web/build.mjs" calculator "$root/build/web"; }
+build_calculator() {
+  build_package && node "$root/web/build.mjs" calculator "$root/build/web" &&
+    cp "$root/bindings/js/dist/THIRD_PARTY_NOTICES" "$root/build/web/notices.txt"
+}

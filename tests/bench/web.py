@@ -44,8 +44,8 @@ def main():
     native = ours("web", *(word for case in CASES.items() for word in case))
 
     table = Table("In the browser")
-    # The first load takes every file, at the level of gzip that servers use by default.
-    size = sum(len(gzip.compress(path.read_bytes(), 6)) for path in SITE.iterdir())
+    # The first load takes every file but the notices, at the level of gzip that servers use by default.
+    size = sum(len(gzip.compress(path.read_bytes(), 6)) for path in SITE.iterdir() if path.suffix != ".txt")
     table.row("The first load, with gzip", f"{size / 1e6:.2f} MB", "", "", "under 1.5 MB", size < MOST_BYTES)
     for name, on in CASES.items():
         table.at_most(f"A plan with its JSON: {name} on {on}", own[name], "native", native[name], 10)

@@ -21,6 +21,13 @@ test("the package has the library's version", () => {
   assert.equal(JSON.parse(readFileSync("node_modules/accelplan/package.json", "utf8")).version, ap.version());
 });
 
+test("it has the notices of what is compiled into it", () => {
+  const notices = readFileSync("node_modules/accelplan/dist/THIRD_PARTY_NOTICES", "utf8");
+  for (const name of ["Niels Lohmann", "Victor Zverovich", "Kirill Simonov", "Arseny Kapoulkine", "Emscripten authors", "Rich Felker"]) {
+    assert.ok(notices.includes(name), name);
+  }
+});
+
 test("the manual's examples print what it says", () => {
   const examples = [...readFileSync("javascript.md", "utf8").matchAll(/```js\n([^`]*)```\n```text\n([^`]*)```/g)];
   assert.ok(examples.length > 1);

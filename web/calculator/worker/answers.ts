@@ -4,7 +4,6 @@ import {AccelplanError, Check, CheckBuilder, type Options, Plan, Recommendation,
 
 import type {Layouts} from "../../drawing/mesh.js";
 import {PASTED_JOB, pathOf} from "../command.js";
-import {SETTINGS} from "../generated/settings.js";
 import type {Command} from "../kinds.js";
 import type {Answer, Ask, Reply} from "../messages.js";
 import type {Setup} from "../question.js";
@@ -71,14 +70,11 @@ function jobRefusal(inputs: Inputs, error: AccelplanError, modelRefusal: unknown
 }
 
 /** As in the command, a card that is named with no count stands for as many as each job asks for. */
-function countOption({on, hardwareText}: Setup): Record<string, boolean> {
-  const setting = SETTINGS.check.find(({name}) => name === "keep-device-count");
-  return setting && hardwareText === null && on.trim() && !/^\s*\d[\d ]*[x*]|:/i.test(on) ? {[setting.name]: true} : {};
-}
+const namesNoCount = ({on, hardwareText}: Setup) => hardwareText === null && on.trim() !== "" && !/^\s*\d[\d ]*[x*]|:/i.test(on);
 
 async function check(inputs: Inputs): Promise<Answer> {
   await checkReadable("job", inputs.setup.jobFiles);
-  const options = {...countOption(inputs.setup), ...await inputs.options()};
+  const options = {keepDeviceCount: namesNoCount(inputs.setup) || null, ...await inputs.options()};
   const read = readJobs(inputs, options), builder = inputs.hold(new CheckBuilder()).addCheck(read);
   const given = await inputs.model(), topology = inputs.topology(), refusals: Refusal[] = [];
   for (let index = 0; index < read.jobCount; ++index) {
