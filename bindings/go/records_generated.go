@@ -498,6 +498,8 @@ type PlanResult struct {
 	Nodes int64 `json:"nodes"`
 	// Devices in the hardware as a whole.
 	HardwareDeviceCount int64 `json:"hardware_device_count"`
+	// Left out unless those are of several kinds.
+	HardwareIsMixed *bool `json:"hardware_is_mixed,omitzero"`
 	// One for each rank; a chip with several workers appears once for each.
 	Devices []int64 `json:"devices"`
 	Ranks   []Rank  `json:"ranks"`

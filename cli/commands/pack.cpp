@@ -24,8 +24,10 @@ void add_packed_model(accelplan_packing_builder *builder, const Arguments &argum
 }  // namespace
 
 int run_pack(const Arguments &arguments) {
-  const auto builder =
-      create(accelplan_packing_builder_free, accelplan_packing_builder_create, load_topology(arguments).get());
+  auto topology = described_topology(arguments);
+  if (const auto size = arguments.text("device-memory"))
+    topology = create(accelplan_topology_free, accelplan_topology_with_device_memory, topology.get(), size->c_str());
+  const auto builder = create(accelplan_packing_builder_free, accelplan_packing_builder_create, topology.get());
   for (const std::string &model : arguments.all("MODEL")) add_packed_model(builder.get(), arguments, model);
   const auto packing = create(accelplan_packing_free, accelplan_packing_builder_build, builder.get());
   return answer(arguments, string_from(accelplan_packing_to_json, packing.get()), print_packing,

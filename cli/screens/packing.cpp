@@ -30,10 +30,11 @@ void print_packed_model(const Json &model, bool names_machines) {
     for (const Json &remedy : plan["remedies"].items()) print_wrapped("  - ", remedy["message"].shown());
     return;
   }
-  print_wrapped(
-      "", format("{} on {} at utilization {}: {} at once at a context of {}", name, place_of(plan, names_machines),
-                 model["utilization"].real(), counted(plan["serving"]["max_sequences"].integer(), "request"),
-                 format_count(plan["serving"]["context"].integer())));
+  const std::string share =
+      model["shares_with"].items().empty() ? "" : format(" at utilization {}", model["utilization"].real());
+  print_wrapped("", format("{} on {}{}: {} at once at a context of {}", name, place_of(plan, names_machines), share,
+                           counted(plan["serving"]["max_sequences"].integer(), "request"),
+                           format_count(plan["serving"]["context"].integer())));
   for (const Json &process : plan["processes"].items()) print_command(process["command"].text(), "  ");
 }
 
@@ -46,7 +47,8 @@ void print_packing(const Json &packing) {
     for (const Json &rank : model["plan"]["ranks"].items()) machines.insert(rank["machine"].shown());
     for (const std::string &warning : model["plan"]["warnings"].shown_items()) warnings.insert(warning);
   }
-  const bool names_machines = machines.size() > 1;
+  const bool names_machines =
+      machines.size() > 1 || models.front()["plan"]["launch_inputs"]["machines_are_named"].boolean();
   const bool is_shared =
       std::ranges::any_of(models, [](const Json &model) { return !model["shares_with"].items().empty(); });
   if (!packing["fits"].boolean()) {

@@ -42,6 +42,8 @@ std::string hardware_summary(const Json &plan) {
   const int64_t all = plan["hardware_device_count"].integer(), nodes = plan["nodes"].integer();
   std::string text = devices < all ? format("{} of {} {}", format_count(devices), format_count(all), card)
                                    : format("{} {}", format_count(devices), card);
+  if (devices < all && plan["hardware_is_mixed"])
+    text = format("{} {} of {} devices", format_count(devices), card, format_count(all));
   if (const Json instance = ranks.front()["instance"]) {
     text += nodes > 1 ? format(" ({} x {})", nodes, instance.shown()) : format(" ({})", instance.shown());
   } else if (nodes > 1) {
@@ -126,7 +128,7 @@ void print_commands(const Json &plan) {
     print("{}\n", styled(Style::dim, format("# The first of {} servers, behind your load balancer", servers)));
   processes.resize(processes.size() / servers, plan);
   for (size_t i = 0; i < std::min(processes.size(), kMostCommands); ++i) {
-    if (plan["nodes"].integer() > 1) {
+    if (plan["nodes"].integer() > 1 || plan["launch_inputs"]["machines_are_named"].boolean()) {
       const bool stands_for_more = i + 1 == kMostCommands && processes.size() > kMostCommands;
       print("{}\n", styled(Style::dim, format("# On {}{}", processes[i]["machine"].shown(),
                                               stands_for_more ? format(", and likewise with ranks 2 to {} on the rest",

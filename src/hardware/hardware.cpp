@@ -88,6 +88,14 @@ bool leaves_no_card_out(const DevicePools &pools, const std::function<bool(const
   return pools.cards().size() == 1 || (!pools.cards().empty() && std::ranges::all_of(pools.cards(), can_run));
 }
 
+// A device to show a ledger for when none is free: of a machine that was named, if that has one.
+FreeDevice stand_in(const Topology &topology, const Options &options) {
+  const std::string_view name = options.machines ? trim(split(*options.machines, ',').front()) : "";
+  const int64_t machine = std::ranges::find(topology.machines(), name, &Machine::name) - topology.machines().begin();
+  const int64_t id = topology.first_device(machine) < topology.device_count() ? topology.first_device(machine) : 0;
+  return {.id = id, .total_bytes = topology.device(id).usable_bytes};
+}
+
 [[noreturn]] void refuse_unknown_memory() {
   fail(Status::invalid_argument, "unknown_memory",
        "the memory of these devices is unknown; merge in a description that names the cards, as a second --on "
@@ -122,7 +130,7 @@ Hardware gather_hardware(const Topology &given, const std::vector<FreeDevice> *f
   if (pools == nullptr || !leaves_no_card_out(*pools, can_run)) {
     std::vector<FreeDevice> available = selected_free_devices(*topology, free, options, hardware.warnings);
     hardware.none_free = available.empty();
-    if (hardware.none_free) available.push_back({.total_bytes = topology->device(0).usable_bytes});
+    if (hardware.none_free) available.push_back(stand_in(*topology, options));
     hardware.narrowed = pools_that_can_run(*topology, std::move(available), options, can_run);
     pools = hardware.narrowed.get();
   }

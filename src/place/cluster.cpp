@@ -81,6 +81,12 @@ void Cluster::check_new_name(std::string_view name) const {
   if (claims_.contains(name)) {
     fail(Status::invalid_argument, "duplicate_claim", "there is already a claim named {}", quote(name));
   }
+  // The new claim would be taken for that one, and its own devices would look free.
+  if (fleet_.has_tenant(name)) {
+    fail(Status::invalid_argument, "duplicate_claim",
+         "a listed pod or ResourceClaim already goes by {}, and its devices count as taken until it is deleted",
+         quote(name));
+  }
 }
 
 void Cluster::take(Claim &claim, const Hold &hold) {

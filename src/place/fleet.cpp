@@ -13,6 +13,13 @@ void make_room(std::vector<Item> &items, size_t more) {
   if (items.size() + more > items.capacity()) items.reserve(std::max(items.size() + more, 2 * items.size()));
 }
 
+template <typename Visit>
+void for_each_tenant_name(const Machine &machine, const Visit &visit) {
+  for (const Tenancy &tenancy : machine.tenancies) {
+    for (const Tenant &tenant : tenancy.tenants) std::ranges::for_each(tenant.names, visit);
+  }
+}
+
 }  // namespace
 
 bool Fleet::Member::has_hardware_of(const Member &other) const {
@@ -35,6 +42,11 @@ std::optional<int64_t> Fleet::find_slot(std::string_view name) const {
   return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+bool Fleet::has_tenant(std::string_view name) const {
+  const auto found = tenants_.find(name);
+  return found != tenants_.end() && found->second > 0;
+}
+
 SavedDevice Fleet::saved_device(int64_t id) const {
   const Member &member = member_of(id);
   return {member.name, id - member.first_device, member.uuid(id)};
@@ -50,6 +62,18 @@ std::optional<int64_t> Fleet::find_device(const SavedDevice &saved) const {
   return in_place && member_of(*in_place).uuid(*in_place).empty() ? in_place : std::nullopt;
 }
 
+// The entries are made first, so that a failure changes no count.
+void Fleet::list_tenants(const Member &member) {
+  for_each_tenant_name(member.machine(), [&](const std::string &name) { tenants_.try_emplace(name); });
+  for_each_tenant_name(member.machine(), [&](const std::string &name) { ++tenants_.find(name)->second; });
+}
+
+void Fleet::unlist_tenants(const Member &member) noexcept {
+  for_each_tenant_name(member.machine(), [&](const std::string &name) {
+    if (const auto found = tenants_.find(name); --found->second == 0) tenants_.erase(found);
+  });
+}
+
 void Fleet::index(const Member &member, int64_t slot) {
   try {
     by_name_.emplace(member.name, slot);
@@ -57,6 +81,7 @@ void Fleet::index(const Member &member, int64_t slot) {
       if (!uuid.empty()) by_uuid_.emplace(uuid, id);
       ++id;
     }
+    list_tenants(member);
   } catch (...) {
     unindex(member);
     throw;
@@ -100,11 +125,14 @@ void Fleet::vacate(int64_t slot) {
   Member &member = members_[slot];
   vacant_[std::ssize(member.devices())].push_back(slot);
   unindex(member);
+  unlist_tenants(member);
   member.name.clear();
   has_new_hardware_ = true;
 }
 
 void Fleet::restate(int64_t slot, const Member &member) {
+  list_tenants(member);
+  unlist_tenants(members_[slot]);
   members_[slot].source = member.source;
   members_[slot].index = member.index;
   has_new_state_ = true;

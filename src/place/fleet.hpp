@@ -47,6 +47,8 @@ class Fleet {
   int64_t slot_count() const { return std::ssize(members_); }
   const Member &member(int64_t slot) const { return members_[slot]; }
   std::optional<int64_t> find_slot(std::string_view name) const;
+  // Whether some machine lists a pod or a ResourceClaim that goes by this name.
+  bool has_tenant(std::string_view name) const;
 
   int64_t device_count() const { return std::ssize(slots_of_devices_); }
   void check_device(int64_t id) const { check_device_id(id, device_count()); }
@@ -74,6 +76,8 @@ class Fleet {
     using is_transparent = void;
   };
 
+  void list_tenants(const Member &member);
+  void unlist_tenants(const Member &member) noexcept;
   void index(const Member &member, int64_t slot);
   void unindex(const Member &member) noexcept;
 
@@ -81,7 +85,8 @@ class Fleet {
   std::vector<int32_t> slots_of_devices_;
   std::unordered_map<std::string, int64_t, NameHash, std::equal_to<>> by_name_;
   std::unordered_multimap<std::string, int64_t> by_uuid_;
-  std::map<int64_t, std::vector<int64_t>> vacant_;  // by their number of devices
+  std::unordered_map<std::string, int64_t, NameHash, std::equal_to<>> tenants_;  // how often each name is listed
+  std::map<int64_t, std::vector<int64_t>> vacant_;                               // by their number of devices
   mutable std::shared_ptr<const Topology> topology_;
   mutable bool has_new_hardware_ = false, has_new_state_ = false;
 };

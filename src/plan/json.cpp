@@ -8,6 +8,13 @@
 namespace accelplan {
 namespace {
 
+bool has_unlike_devices(const Topology &topology) {
+  return std::ranges::any_of(topology.layouts(), [&](const auto &layout) {
+    return std::ranges::any_of(
+        layout->devices(), [&](const Device &device) { return device.accelerator != topology.device(0).accelerator; });
+  });
+}
+
 double rounded(double value, double scale) { return std::round(value * scale) / scale; }
 std::optional<double> rounded(std::optional<double> value, double scale) {
   return value ? std::optional(rounded(*value, scale)) : std::nullopt;
@@ -226,6 +233,7 @@ void write_plan_fields(JsonWriter &json, const PlanReport &plan) {
   });
   write_parallel(json, plan.group.mesh);
   json.field("nodes", plan.group.machines).field("hardware_device_count", plan.topology().device_count());
+  if (has_unlike_devices(plan.topology())) json.field("hardware_is_mixed", true);
   json.field("devices", plan.group.placement.devices);
   write_ranks(json, plan);
   write_stage(json.key("memory"), plan.group.tightest_stage());

@@ -47,7 +47,7 @@ int64_t common_context(const Model &model, const Options &options) {
 
 // Of one stream, or of a whole training job; 0 when unknown.
 double tokens_per_s(const Plan &plan) {
-  const auto speed = plan.request.options.train ? details_of(plan).speed : serving_speed(plan);
+  const auto speed = plan.request.options.train || plan.offload ? details_of(plan).speed : serving_speed(plan);
   return speed ? speed->decode_tokens_per_s.value_or(speed->total_tokens_per_s) : 0;
 }
 

@@ -126,6 +126,23 @@ BOOST_AUTO_TEST_CASE(a_pod_counts_once_when_it_has_its_claims_name) {
   // Its pod still runs.
   accelplan_cluster_release(cluster, "chat", &done, nullptr);
   BOOST_TEST(available().size() == 5U);
+  BOOST_TEST(!claim("chat", {4}));
+  update(gpu_node("a"));
+  BOOST_TEST(claim("chat", {4}));
+}
+
+BOOST_AUTO_TEST_CASE(a_resource_claim_goes_by_the_annotation_of_its_pod) {
+  const std::string slice =
+      R"({"apiVersion": "resource.k8s.io/v1", "spec": {"driver": "gpu.nvidia.com", "nodeName": "c",
+      "pool": {"name": "c"}, "devices": [{"name": "gpu-0"}, {"name": "gpu-1"}]}})";
+  update(slice);
+  BOOST_TEST(claim("ml/chat", {8}));
+  update(slice + R"(, {"kind": "Pod", "metadata": {"namespace": "ml", "name": "chat-77",
+      "annotations": {"accelplan/claim": "ml/chat"}}, "spec": {"nodeName": "c", "resourceClaims": []}},
+      {"kind": "ResourceClaim", "metadata": {"namespace": "ml", "name": "g-x"}, "spec": {"devices": {}}, "status": {
+      "reservedFor": [{"name": "chat-77"}],
+      "allocation": {"devices": {"results": [{"driver": "gpu.nvidia.com", "pool": "c", "device": "gpu-1"}]}}}})");
+  BOOST_TEST(available().back() == 8);
 }
 
 BOOST_AUTO_TEST_CASE(ids_and_claims_outlive_the_other_machines) {

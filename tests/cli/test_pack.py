@@ -1,6 +1,7 @@
 """Several models on the same cards, and plans that are kept to some machines."""
 
 import itertools
+import json
 import random
 import shlex
 
@@ -54,7 +55,10 @@ def test_the_verdict_matches_trying_every_assignment(cli):
 
         def fits(slack, models=models):
             return any(
-                all(sum(needs[m] + slack for m, at in zip(models, cards) if at == card) <= total for card in (0, 1))
+                all(
+                    sum(needs[m] + slack for m, at in zip(models, cards, strict=True) if at == card) <= total
+                    for card in (0, 1)
+                )
                 for cards in itertools.product((0, 1), repeat=len(models))
             )
 
@@ -137,6 +141,16 @@ def test_training_and_added_machines_keep_to_the_limit(cli):
         len(cli.json("plan", "llama-3.1-8b", "--train=full", "--on=4xp5.48xlarge", "--max-machines=3")["ranks"]) == 24
     )
     assert not cli.json("plan", "llama-3.1-405b", "--on=p5.48xlarge", "--nodes=auto", "--max-machines=1")["fits"]
+
+
+def test_the_screen_names_the_machine_and_its_own_cards(cli, half_full):
+    shown = cli.run("plan", "qwen3-0.6b", "--on", half_full, "--machines=c").stdout
+    assert "on 1 L4 of 17 devices" in shown and "# On c" in shown
+    assert "on b GPU 6" in cli.run("pack", "qwen3-0.6b", "--on", half_full, "--machines=b").stdout
+    listing = json.loads(half_full.read_text())
+    listing["machines"][2]["schedulable"] = False
+    plan = cli.json("plan", "qwen3-0.6b", "--on", cli.write("cordoned.json", listing), "--machines=c")
+    assert (plan["fits"], plan["memory"]["accelerator"]) == (False, "L4")
 
 
 def test_named_machines(cli, half_full):

@@ -55,3 +55,8 @@ def test_an_overlay_replaces_a_price(cli):
 )
 def test_bad_flags(cli, flag, words):
     assert words in cli.error("recommend", "llama-3.1-8b", flag)["message"]
+
+
+def test_a_gguf_format_is_recommended_for_llama_cpp(cli):
+    (choice,) = cli.json("recommend", "qwen3-8b", "--quant=Q8_0", "--context=8k", "--among=g6.xlarge")["choices"]
+    assert choice["plan"]["engine"]["name"] == "llama.cpp"

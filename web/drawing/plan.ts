@@ -32,6 +32,7 @@ export function hardwareSummary(plan: Plan): string {
   if (!first) return plan.offload ? "the CPU" : card;
   if (first.slice) return `a ${first.slice} slice of ${card}`;
   const used = distinct(plan.devices).length;
+  if (used < plan.hardware_device_count && plan.hardware_is_mixed) return `${used} × ${card} of ${plan.hardware_device_count} devices`;
   return used < plan.hardware_device_count ? `${used} of ${plan.hardware_device_count} ${card}` : `${used} × ${card}`;
 }
 

@@ -276,7 +276,7 @@ void mark_not_free(const KubernetesNode &node, const NodeCards &cards, std::span
   const int64_t free = std::ranges::count_if(whole, is_free);
   int64_t unplaced = cards_not_free(node, cards, std::ssize(whole)) - (std::ssize(whole) - free);
   if (unplaced > 0 && unplaced < free) {
-    warn_of_node(view, "Kubernetes says how many devices are not free but not which, so the first are taken to be");
+    warn_of_node(view, "Kubernetes says how many devices are not free but not which, so the first ones are assumed");
   }
   std::vector<Tenancy *> guesses;
   for (DeviceView &device : whole) {

@@ -126,10 +126,12 @@ class DraDevice {
 class SliceReader {
  public:
   SliceReader(const Catalog &catalog, std::span<const Node> items, View &view) : catalog_(catalog), view_(view) {
+    const ClaimTenants tenants(items);
     for (const Node item : items) {
       for (const Node result : item["status"]["allocation"]["devices"]["results"].list()) {
         if (result["adminAccess"].boolean_or(false)) continue;
-        claims_[{{result["driver"].text(), result["pool"].text()}, result["device"].text()}].push_back(tenant_of(item));
+        claims_[{{result["driver"].text(), result["pool"].text()}, result["device"].text()}].push_back(
+            tenants.of(item));
       }
       if (is_resource_slice(item))
         generations_[pool_of(item)] = std::max(generations_[pool_of(item)], generation_of(item));

@@ -134,7 +134,7 @@ class NodeReader {
     allocate_first(devices, used - placed);
     if (used >= std::ssize(devices)) return;
     warn_once(warned_of_indexes_,
-              "it says how many GPUs are allocated but not which, so the first are taken to be; "
+              "it says how many GPUs are allocated but not which, so the first ones are assumed; "
               "scontrol -d show nodes says which");
   }
 

@@ -498,6 +498,7 @@ function hardwareSummary(plan) {
   if (!first) return plan.offload ? "the CPU" : card;
   if (first.slice) return `a ${first.slice} slice of ${card}`;
   const used = distinct(plan.devices).length;
+  if (used < plan.hardware_device_count && plan.hardware_is_mixed) return `${used} \xD7 ${card} of ${plan.hardware_device_count} devices`;
   return used < plan.hardware_device_count ? `${used} of ${plan.hardware_device_count} ${card}` : `${used} \xD7 ${card}`;
 }
 var moodOf = (plan) => plan.tight ? "tight" : plan.fits ? "yes" : "no";

@@ -538,6 +538,9 @@ pub struct PlanResult {
     pub nodes: i64,
     /// Devices in the hardware as a whole.
     pub hardware_device_count: i64,
+    /// Left out unless those are of several kinds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hardware_is_mixed: Option<bool>,
     /// One for each rank; a chip with several workers appears once for each.
     pub devices: Vec<i64>,
     pub ranks: Vec<Rank>,
