@@ -152,6 +152,8 @@ void fuzz_cluster(Input input) {
   accelplan_bool done = 0;
   call(accelplan_cluster_claim, cluster.get(), "shared", 1, -1, 1 << 30, 1, nullptr, 0, &done);
   call(accelplan_cluster_claim, cluster.get(), "whole", 2, -1, -1, 0, nullptr, 0, &done);
+  call(accelplan_cluster_remove_machine, cluster.get(), accelplan_topology_machine_name(topology.get(), 0), &done);
+  call(accelplan_cluster_update_machines, cluster.get(), topology.get(), nullptr);
   const std::string saved = json_of(accelplan_cluster_to_json, cluster.get());
   require(from_bytes(accelplan_cluster_free, accelplan_cluster_from_buffer, saved, topology.get()) != nullptr,
           "a saved cluster opens", saved);

@@ -34,6 +34,7 @@ def cluster(script):
     script.cluster_claim_devices(cluster, "whole", [0, 1], -1)
     script.cluster_claim_devices(cluster, "part", [2], 1 << 30)
     script.cluster_set_healthy(cluster, 3, False)
+    script.cluster_set_cordoned(cluster, "b", True)
     return cluster
 
 
