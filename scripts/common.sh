@@ -70,7 +70,7 @@ apt_install() (
 enter_own_apt() {
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
-  cd "$work"
+  cd "$work" || exit
   mkdir -p lists/partial
   chmod 755 .
   ((EUID != 0)) || chown _apt .
