@@ -5,7 +5,6 @@
 emscripten_release=4.0.9
 # Not Emscripten's bin, whose Python, Node and linker would hide the system's.
 export PATH=$tools/node/bin:$PATH:$tools/emscripten/lib/emscripten-$emscripten_release
-[[ ! -d $tools/binaryen ]] || export EM_BINARYEN_ROOT=$tools/binaryen
 if hash ccache 2>/dev/null; then export EM_COMPILER_WRAPPER=ccache; fi
 
 # install_node_modules: the locked tools, installed again when the lock changes.
@@ -40,8 +39,9 @@ write_notices() {
 
 # build_package: bindings/js/dist, which is all that npm packs.
 build_package() {
-  "$root/scripts/setup" && need_toolchain emscripten && compile_typescript &&
-    build build/wasm --cross-file="$root/bindings/js/emscripten.ini" &&
+  "$root/scripts/setup" && need_toolchain emscripten && compile_typescript || return
+  [[ ! -d $tools/binaryen ]] || export EM_BINARYEN_ROOT=$tools/binaryen
+  build build/wasm --cross-file="$root/bindings/js/emscripten.ini" &&
     cp "$root"/build/wasm/bindings/js/{accelplan.wasm,accelplan.mjs,accelplan-node.mjs} "$root/bindings/js/dist" &&
     write_notices >"$root/bindings/js/dist/THIRD_PARTY_NOTICES"
 }

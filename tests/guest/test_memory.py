@@ -20,8 +20,9 @@ def starve(host, scripts, mode="memory", most=0, **options):
 @pytest.mark.parametrize("owner", functions_by_owner())
 def test_every_function(host, owner):
     scripts = [good_call(name) for name in functions_by_owner()[owner] if name != "presets_to_json"]
-    # A suggestion repeats one load and search for every model, so not each of its allocations fails.
-    transcripts, _ = starve(host, scripts, most=40 if owner == "suggestion" else 0, env=stand_in_driver(host))
+    # A suggestion and a packing repeat one search many times, so not each of their allocations fails.
+    most = {"suggestion": 40, "packing_builder": 400}.get(owner, 0)
+    transcripts, _ = starve(host, scripts, most=most, env=stand_in_driver(host))
     assert not any(transcript.failures for transcript in transcripts)
 
 
