@@ -213,8 +213,10 @@ accelplan_status accelplan_cluster_machine_kinds(const accelplan_cluster *cluste
   return guarded(out_error, [&] {
     output(out_count, "out_count");
     const auto given = input_array(machines, machine_count, "machines");
-    std::vector<std::string_view> names(given.size());
-    std::ranges::transform(given, names.begin(), [](const char *name) { return required_text(name, "a machine"); });
+    // A caller that is only learning the count does not pay for every name.
+    std::vector<std::string_view> names(static_cast<size_t>(std::clamp<int64_t>(capacity, 0, machine_count)));
+    for (size_t i = 0; i < names.size(); ++i) names[i] = required_text(given[i], "a machine");
     output_array(required(cluster, "cluster").value->machine_kinds(names), out_kinds, capacity, out_count);
+    *out_count = machine_count;
   });
 }
