@@ -48,7 +48,7 @@ template <typename Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number value{};
-  if constexpr (requires { std::from_chars(text.data(), text.data(), value); }) {
+  if constexpr (requires(const char *at) { std::from_chars(at, at, value); }) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   } else {

@@ -98,9 +98,9 @@ int32_t read_pci_id(Node node) {
   std::string_view text = trim(node.text());
   if (text.starts_with("0x")) text.remove_prefix(2);
   uint16_t id = 0;
-  const char *end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, id, 16);
-  if (result.ec != std::errc() || result.ptr != end) node.fail_expected("four hexadecimal digits");
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), id, 16);
+  if (result.ec != std::errc() || result.ptr != text.data() + text.size())
+    node.fail_expected("four hexadecimal digits");
   return id;
 }
 

@@ -211,9 +211,8 @@ class Parser {
     const std::string_view digits = token.text.substr(is_hex ? 2 : 0);
     const int base = is_hex ? 16 : digits.starts_with('0') ? 8 : 10;
     uint64_t size = 0;
-    const char *end = digits.data() + digits.size();
-    const auto result = std::from_chars(digits.data(), end, size, base);
-    if (digits.empty() || result.ptr != end) fail_expected(token, expected, field);
+    const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), size, base);
+    if (digits.empty() || result.ptr != digits.data() + digits.size()) fail_expected(token, expected, field);
 
     uint64_t most = type == "bool" ? 1 : type.ends_with("32") ? UINT32_MAX : UINT64_MAX;
     if (is_signed) most = most / 2 + (is_negative ? 1 : 0);

@@ -132,7 +132,8 @@ def test_a_refused_flag_is_refused_in_every_spelling_and_no_other_is(cli, root, 
     unparsed = {"-O", "--rope-scaling"} if engine == "vllm" else {"--cuda-graph-max-bs"}
     assert {flag for flag in listed - every_flag if not flag.endswith("*")} == unparsed
 
-    save_plan(cli, "llama-3.1-8b", "--on=H100_SXM", f"--engine={engine}")
+    # With recurrent layers, for which prefix caching changes memory too.
+    save_plan(cli, "qwen3.5-27b", "--on=H200_SXM", "--context=8k", f"--engine={engine}")
     warnings = cli.json("launch", "plan.json", "--force", "--", *sorted(every_flag))["warnings"]
     refused = {warning.split('"')[1] for warning in warnings if warning.startswith('"')}
     guarded = [flags for flags in spellings if any(flag in listed or flag.startswith(starts) for flag in flags)]

@@ -154,6 +154,7 @@ class Day {
     for (int round = 0; round < rounds; ++round) {
       {
         std::vector<std::jthread> threads;
+        threads.reserve(operators_.size());
         for (Operator &each : operators_) {
           threads.emplace_back([&] {
             for (int step = 0; step < steps; ++step) each.act(*cluster_);
