@@ -32,6 +32,6 @@ def test_clippy_and_format(build):
 
 
 def test_the_manual_outside_the_checkout(build, tmp_path):
-    page = steps("rust.md", "Install", "Check a command, and plan", "Ship it")
+    page = steps("rust.md", "Install from a clone", "Check a command, and plan", "Ship it")
     follow(tmp_path, reader_environment(build, tmp_path, environment(build)), page)
     assert b"libaccelplan" not in subprocess.check_output(["readelf", "-d", build / "rust/debug/planner"])
