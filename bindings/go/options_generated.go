@@ -180,6 +180,9 @@ type Options struct {
 	FusedLoss Switch `json:"fused-loss,omitzero"`
 	// AdamW is PyTorch's unfused one, whose step copies a moment (default: off).
 	UnfusedOptimizer Switch `json:"unfused-optimizer,omitzero"`
+	// FSDP accumulates under no_sync, as transformers' Trainer does by default, and so keeps whole gradients (default:
+	// off).
+	DeferGradientSync Switch `json:"defer-gradient-sync,omitzero"`
 	// Number format that mixed precision keeps gradients in (default: the framework's).
 	GradientDtype GradientDtype `json:"gradient-dtype,omitzero"`
 	// PyTorch's allocator runs with expandable_segments:True, and so reserves less (default: off).
@@ -681,6 +684,9 @@ func (c *call) configureOptions(o *Options) uintptr {
 	}
 	if o.UnfusedOptimizer != "" {
 		c.set("unfused-optimizer", string(o.UnfusedOptimizer))
+	}
+	if o.DeferGradientSync != "" {
+		c.set("defer-gradient-sync", string(o.DeferGradientSync))
 	}
 	if o.GradientDtype != "" {
 		c.set("gradient-dtype", string(o.GradientDtype))

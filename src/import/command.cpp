@@ -124,7 +124,7 @@ class CommandReader {
 
   // It is never quoted, since it may be the rest of a secret.
   void read_bare_word(const ParsedArgument &argument) {
-    if (!takes_bare_model_ || command_.bare_model || !command_.model.empty()) {
+    if (!takes_bare_model_ || command_.bare_model || !command_.model.empty() || argument.value.starts_with('-')) {
       fail(Status::invalid_argument, "bad_argument",
            "{} would refuse word {} of the command, which belongs to no flag; look for a stray backslash, a dash in "
            "place of a hyphen, or a flag and its value in one item of a list",

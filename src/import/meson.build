@@ -11,6 +11,8 @@ sources = files(
   'files/scope.cpp',
   'files/script.cpp',
   'files/shell.cpp',
+  'files/shell_assignments.cpp',
+  'files/shell_conditions.cpp',
   'files/shell_syntax.cpp',
   'files/tables.cpp',
   'files/variables.cpp',

@@ -62,7 +62,7 @@ Check require_jobs(Check check, std::string_view name, std::string_view bytes) {
       "no job is here. Looked for commands such as {} in scripts, Dockerfiles, systemd units, Markdown code blocks, "
       "YAML and JSON; for an engine's image, chart values or --config file; for a trainer's command or config; and for "
       "a start-up log{}{}{}",
-      join(starts, " or "), contains(bytes, "\u00a0") ? ". It has a no-break space, which parts no words" : "",
+      join(starts, " or "), contains(bytes, "\u00a0") ? ". It has a no-break space; type a plain one" : "",
       check.warnings.empty() ? "" : ". Not read: ", join(check.warnings, "; "));
 }
 

@@ -33,11 +33,6 @@ struct Source {
 // One job, with its file and line, for each that a reader finds. None for a file that is not of its kind.
 using Jobs = std::vector<CheckedJob>;
 using SourceReader = Jobs (*)(const Source &source);
-// Likewise for one command of a script or a container, less any wrapper such as `nohup`. Its words are expanded: see
-// import/unknown.hpp. The caller fills in the place. files/commands.cpp lists these.
-struct Surroundings;
-using CommandReaderFunction = Jobs (*)(std::span<const std::string> words, const Surroundings &around,
-                                       const Source &source);
 
 inline constexpr size_t kMostEmbeddings = 3;
 

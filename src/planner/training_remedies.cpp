@@ -65,6 +65,8 @@ class TrainingRemedies final : RemedyFinder {
   void spend_less_on_the_same_job() {
     if (!job_.fused_loss) offer(attempt(with("fused-loss", "true")), "Fuse the loss with the head");
     if (job_.unfused_optimizer) offer(attempt(with("unfused-optimizer", "false")), "Use the fused AdamW");
+    if (job_.defers_gradient_sync)
+      offer(attempt(with("defer-gradient-sync", "false")), "Reduce gradients after each micro-batch");
     if (job_.upcasts) offer(attempt(with("upcast", "false")), "Leave out peft's cast to 32 bits");
     if (job_.base_dtype == BaseDtype::float32) {
       offer(attempt(with("base-dtype", "bfloat16")), "Load the frozen weights in 16 bits");

@@ -26,6 +26,10 @@ struct Framework : Release {
   virtual bool shards_weights(const TrainingJob & /*job*/, const TrainingLayout &layout) const {
     return layout.zero >= weight_sharding_stage;
   }
+  // Whether each rank holds whole gradients until the last micro-batch, though its stage shards them.
+  virtual bool keeps_gradients_whole(const TrainingJob & /*job*/, const TrainingLayout & /*layout*/) const {
+    return false;
+  }
   // For people, what such a job runs under. A framework's profile may stand for the plainer ones too.
   virtual std::string title_for(const TrainingJob & /*job*/, const TrainingLayout & /*layout*/) const { return title; }
   // Of a rank's trained parameters, how many have their gradients copied to be reduced.

@@ -78,6 +78,7 @@ TrainingJob settle_job(const Model &model, const Framework &framework, const Opt
       .compiled = options.compile.value_or(false),
       .fused_loss = options.fused_loss.value_or(false),
       .unfused_optimizer = options.unfused_optimizer.value_or(false),
+      .defers_gradient_sync = options.defer_gradient_sync.value_or(false),
       .expands_segments = options.expandable_segments.value_or(false),
       .gradient_dtype = options.gradient_dtype,
       .base_dtype = options.base_dtype,

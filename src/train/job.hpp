@@ -21,7 +21,7 @@ struct TrainingJob {
   double rope_factor = 1;
   bool offloads_optimizer = false, offloads_parameters = false, offloads_activations = false;
   bool chunked_loss = false, compiled = false;
-  bool fused_loss = false, unfused_optimizer = false, expands_segments = false;
+  bool fused_loss = false, unfused_optimizer = false, defers_gradient_sync = false, expands_segments = false;
   std::optional<GradientDtype> gradient_dtype = {};
 
   std::vector<std::string> lora_targets = {};  // names, or kAttentionTargets; none for all-linear

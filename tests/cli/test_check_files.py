@@ -1,9 +1,8 @@
-"""accelplan check on people's files. Bash is the oracle for what a script passes to its engine."""
+"""accelplan check on people's files."""
 
 import json
 import shlex
 import shutil
-import subprocess
 import textwrap
 
 import pytest
@@ -44,61 +43,6 @@ def test_each_kind_of_file_is_read_by_its_name_or_its_content(cli, name, line, v
         (job,) = cli.json("check", "--list", *arguments, stdin=stdin)["jobs"]
         assert (job["line"], job["version"], job["devices"], job["accelerator"]) == (line, version, devices, card)
         assert job["options"] == options and job["model"] and not job["unread"]
-
-
-SCRIPTS = [
-    "A=2; B=${C:-${A:-9}}; vllm serve m -tp $B",
-    'N=3; vllm serve m -tp "$((N * (1 + 1) - 2))" --max-model-len=$(($N*1000))',
-    'ARGS="-tp 2"; ARGS+=" --enforce-eager"; vllm serve m $ARGS',
-    'A=(\n  -tp 2  # it\'s two\n  --served-model-name "a b"\n); A+=(--max-num-seqs 3); vllm serve m "${A[@]}"',
-    'go() { local m=$1; shift; vllm serve "$m" "$@"; }\ngo \'a b\' -tp 4',
-    'function go {\n vllm serve m -tp "${1:-2}"\n}\ngo',
-    "for n in 1 2 4; do vllm serve m -tp $n; done",
-    "X=a; case $X in b) T=1 ;; a | c) T=2 ;; *) T=4 ;; esac; vllm serve m -tp $T",
-    'T=1; if [[ $T -gt 1 ]]; then T=8; elif [ -n "$T" ]; then T=2; else T=4; fi; vllm serve m -tp $T',
-    'E=0; [ "$E" = 1 ] && F=--enforce-eager || F=; : "${T:=2}"; vllm serve m $F ${T:+-tp $T}',
-    'T=2; while [ $# -gt 0 ]; do case $1 in -t) T=$2; shift ;; esac; shift; done; vllm serve m -tp $T "$@"',
-    "export T=2; U=3; env V=4 bash -euo pipefail -c 'vllm serve \"$1\" -tp $T -pp ${U:-1} --max-num-seqs $V' sh m",
-    'C="vllm serve m -tp 2"; echo $C >/dev/null; eval "$C" 2>&1 </dev/null & wait',
-    "cat >/dev/null <<EOF\nUsage: it's like\nvllm serve other -tp 8\nEOF\nvllm serve $'\\155' \\\n -tp 2 # -pp 2",
-    "cd . && timeout 5 nohup vllm serve m -tp 2; command -v vllm >/dev/null; echo vllm serve x >/dev/null",
-]
-
-
-@pytest.mark.parametrize("script", SCRIPTS)
-def test_a_script_gives_the_commands_that_bash_runs(cli, script):
-    cli.write("bin/vllm", '#!/bin/bash\nprintf "%q " "$@" >>calls; echo >>calls\n').chmod(0o755)
-    subprocess.run(["bash", "-c", script], cwd=cli.folder, env={"PATH": "bin:/usr/bin:/bin"}, check=True)
-    calls = [shlex.split(line) for line in (cli.folder / "calls").read_text().splitlines()]
-    real = [cli.json("check", "--list", "--", "vllm", *words)["jobs"][0] for words in calls]
-    ours = jobs_in(cli, "a.sh", script)
-    keys = ("model", "options", "unread")
-    assert [[job[key] for key in keys] for job in ours] == [[job[key] for key in keys] for job in real]
-
-
-def test_nothing_is_run_and_what_comes_from_outside_stays_unknown(cli):
-    script = (
-        "T=$(touch ran); if [ -f x ]; then S=1; else S=2; fi\nvllm serve $M -tp $T --max-num-seqs $S $MORE `touch ran`"
-    )
-    (job,) = jobs_in(cli, "a.sh", script)
-    assert not (cli.folder / "ran").exists()
-    assert job["model"] is None and job["options"] == {}
-    assert job["unread"] == ["--tensor-parallel-size", "--max-num-seqs", "$MORE", "a computed value"]
-    error = cli.error("check", "a.sh", "--on=8xH100", "--model=gpt2", env={"T": "2"})
-    assert (error["reason"], error["line"]) == ("unknown_value", 2) and "--set-env T=VALUE" in error["message"]
-    (job,) = cli.json("check", "a.sh", "--on=8xH100", "--set-env=T=2", "--set-env=M=qwen3-8b")["jobs"]
-    assert job["plan"]["parallel"]["tp"] == 2 and job["plan"]["tight"]
-
-
-def test_flags_that_may_be_added_leave_the_others_known(cli):
-    (job,) = jobs_in(cli, "a.sh", 'A="-tp 2"; if nvidia-smi; then A="$A --enforce-eager"; fi; vllm serve m $A')
-    assert job["options"] == {"tp": "2"} and job["unread"] == ["$A"]
-
-
-def test_an_unknown_value_stays_a_variable_in_the_mended_command(cli):
-    cli.write("a.sh", "vllm serve llama-3.1-8b --port $PORT --download-dir $HOME/models")
-    fixed = cli.json("check", "a.sh", "--on=L4")["jobs"][0]["fixed"]
-    assert '--port "${PORT:?}" --download-dir "${HOME:?}"/models' in fixed
 
 
 @pytest.mark.parametrize(
@@ -196,6 +140,53 @@ def test_files_beside_it_are_read_but_never_for_a_buffer(cli):
     assert (job["model"], job["unread"]) == (None, ["--config"])
 
 
+START = "CMD vllm serve ${M:-other} -tp ${T:-1}\n"
+SERVICE = "services:\n  a:\n    image: vllm/vllm-openai\n"
+IN_SHELL = "    entrypoint: [sh, -c, 'vllm serve $${M:-other} -tp $${T:-1}']\n"
+POD = "kind: Pod\nspec:\n  containers:\n  - command: [sh, -c, 'vllm serve ${M:-other} -tp ${T:-1}']\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Dockerfile", "FROM a\nENV M=m T=2\nRUN python3 - <<'EOF'\nfrom os import path\nEOF\n" + START),
+        ("Dockerfile", "FROM a AS base\nENV M=m T=2\nFROM base AS dev\nENV T=4\nFROM base\n" + START),
+        ("Dockerfile", "ARG N=m\nFROM a\nENV T=4\nFROM b\nARG N\nENV M=$N T=${T:-2}\n" + START),
+        ("a.service", "[Service]\nEnvironmentFile=site.env\nEnvironment=T=1\nExecStart=vllm serve $ARGS -tp $T"),
+        ("compose.yaml", SERVICE + IN_SHELL + "    environment: [M, T]"),
+        ("compose.yaml", SERVICE + IN_SHELL + "    environment: {M: , T: }"),
+        ("compose.yaml", SERVICE + IN_SHELL + "    env_file: [{path: .env, required: false}]"),
+        ("compose.yaml", SERVICE + "    command: --config /etc/a.yaml\n    volumes: ['./prod/b.yaml:/etc/a.yaml:ro']"),
+        ("compose.yaml", SERVICE + "  b: {extends: {service: a}, command: m -tp 2}"),
+        ("compose.yaml", "services:\n  b: {extends: {file: base.yaml, service: a}, environment: [M=m, T=2]}"),
+        ("a.sh", "docker run -v $PWD/prod/b.yaml:/a.yaml -v ./prod:/etc vllm/vllm-openai --config /etc/b.yaml"),
+        (
+            "pod.yaml",
+            POD + "    envFrom: [{configMapRef: {name: c}}]\n---\n"
+            "kind: ConfigMap\nmetadata: {name: c}\ndata: {M: m, T: '2'}",
+        ),
+    ],
+)
+def test_settings_are_followed_to_where_they_come_from(cli, name, text):
+    cli.write(".env", "M=m\n  T=2 # both cards\n")
+    cli.write("site.env", "ARGS=--model \\\n m\nNOTE='a\nT=8'\nT=2\n")
+    cli.write("base.yaml", SERVICE + IN_SHELL)
+    cli.write("a.yaml", "model: other\n")
+    cli.write("prod/b.yaml", "model: m\ntensor-parallel-size: 2\n")
+    (job,) = jobs_in(cli, name, text)
+    assert (job["model"], job["options"], job["unread"]) == ("m", {"tp": "2"}, [])
+
+
+def test_a_default_is_in_doubt_beside_variables_that_are_elsewhere(cli):
+    (job,) = jobs_in(cli, "a.yaml", POD + "    envFrom: [{configMapRef: {name: c}}, {secretRef: {name: s}}]")
+    assert job["unread"] == ['the variables of the ConfigMap "c"', "the variables of a Secret"]
+
+
+def test_a_variable_of_the_user_replaces_a_build_argument(cli):
+    (job,) = jobs_in(cli, "Dockerfile", "FROM a\nARG N=1\nENV T=$N\n" + START, "--set-env=N=2")
+    assert job["options"] == {"tp": "2"}
+
+
 def test_a_folder_is_searched_and_what_can_be_judged_is_shown(cli):
     for name in ("deployment.yaml", "serve.sbatch", "Dockerfile"):
         shutil.copy(cli.samples / "check" / name, cli.write(f"repo/a/{name}", ""))
@@ -235,6 +226,8 @@ def test_the_hook_passes_over_what_it_cannot_judge(cli, root):
         ("a.sh", "true\nvllm serve 'm\n", "syntax", 2, "never closed"),
         ("a.sh", "\n\nvllm serve m -tp two", "bad_argument", 3, "--tensor-parallel-size"),
         ("a.sh", "vllm serve m \\ \n -tp 2", "bad_argument", 1, "stray backslash"),
+        ("a.sh", "vllm serve '--model m -tp 2'", "bad_argument", 1, "one item of a list"),
+        ("a.yml", "services:\n  a:\n    extends: {file: b.yml, service: vllm}", "unknown_value", 3, "b.yml"),
         ("a.sh", "vllm serve m -tp\u00a02", "bad_argument", 1, "no-break space"),
         ("a.sh", "A=vllm\n" + "A=$A$A; " * 60, "too_large", 2, "expand too far"),
         ("a.sh", "# vllm\n" + "for a in 1 2 3 4; do " * 20 + ":" + "; done" * 20, "too_large", 2, "expand too far"),

@@ -112,6 +112,32 @@ def test_only_the_last_start_of_each_container_counts(cli):
     assert [job["observed"]["outcome"] for job in jobs] == [None, "oom_loading"]
 
 
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        ("8b-1  | ", "7b-1  | "),
+        ("Sep 01 10:00:00 host vllm[12]: ", "Sep 01 10:00:00 host open-webui[22]: "),
+        ("2026-09-01T10:00:00+0000 host vllm[12]: ", "2026-09-01T10:00:00+0000 host open-webui[22]: "),
+    ],
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        log(OOM),
+        "srv    load_model: loading model 'a.gguf'\nerror loading model: unable to allocate CUDA0 buffer",
+    ],
+)
+def test_another_programs_start_is_not_the_engines(cli, text, own, other):
+    *before, last = (own + line for line in text.splitlines())
+    lines = [*before, other + "Application startup complete.", other + "LOG:  listening on IPv4 address", last]
+    assert job_of(cli, "\n".join(lines), "--list")["observed"]["outcome"] == "oom_loading"
+
+
+def test_a_start_that_was_interrupted_is_not_added_to_the_next(cli):
+    cut = SGLANG[: SGLANG.index("[10:00:20")]
+    assert job_of(cli, cut + SGLANG, "--list")["observed"] == job_of(cli, SGLANG, "--list")["observed"]
+
+
 def test_sglangs_figures_are_those_of_one_rank(cli):
     job = job_of(cli, SGLANG, "--on=2xH100_SXM")
     seen = job["observed"]

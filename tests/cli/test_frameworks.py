@@ -149,3 +149,16 @@ def test_trainium_shards_only_the_optimizer(cli):
 )
 def test_notes_say_what_no_setting_does(cli, engine, flags, duty):
     assert duty in " ".join(settings(cli, engine, flags)["notes"])
+
+
+def test_weights_leave_the_gpu_only_where_the_settings_use_fsdp(cli):
+    ask = "plan", "qwen3-8b", "--train=full", "--tp=2", "--on=2xRTX_4090"
+    plan = cli.json(*ask, "--offload=optimizer")
+    assert not plan["fits"] and plan["memory"]["weights_bytes"] >= 4 * 8_190_735_360 / 2
+    assert "only when it shards them" in cli.json(*ask, "--offload=parameters", "--zero=3")["reasons"][0]["message"]
+
+
+def test_megatron_shards_no_sgd(cli):
+    ask = "plan", "qwen3-8b", "--train=full", "--engine=megatron", "--optimizer=sgd", "--on=8xH100"
+    assert cli.json(*ask)["options"]["zero"] == "0"
+    assert "takes no SGD" in cli.json(*ask, "--zero=1")["reasons"][0]["message"]

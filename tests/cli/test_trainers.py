@@ -231,3 +231,46 @@ def test_several_changes_come_before_cutting_the_examples_short(cli):
     config = f"model_name_or_path: meta-llama/Llama-3.1-8B-Instruct\n{keys}per_device_train_batch_size: 2\n"
     (job,) = cli.json("check", cli.write("tune.yaml", config), "--on=RTX_4090")["jobs"]
     assert "quantization_bit: 4" in job["fixed"] and "cutoff_len" not in job["fixed"]
+
+
+def test_trainer_keeps_whole_gradients_while_it_accumulates(cli):
+    """Under no_sync, each of the 8 ranks holds 32.8 billion gradients of 2 bytes."""
+    command = "trl sft --model_name_or_path qwen3-32b --per_device_train_batch_size 1 --fsdp full_shard"
+    ask = "check", "--on=8xH200", "--"
+    (once,) = cli.json(*ask, *command.split())["jobs"]
+    (job,) = cli.json(*ask, *command.split(), "--gradient_accumulation_steps=8", "--max_length=32768")["jobs"]
+    lines = [{line["name"]: line["bytes"] for line in each["plan"]["stages"][0]["lines"]} for each in (once, job)]
+    assert "unreduced gradients" not in lines[0]
+    assert lines[1]["unreduced gradients"] + lines[1]["gradients"] == 2 * cli.json("model", "qwen3-32b")["parameters"]
+    assert not job["fits"] and "sync_each_batch" in job["fixed"]
+    (again,) = cli.json(*ask, *shlex.split(job["fixed"]))["jobs"]
+    assert again["fits"] and not again["unread"]
+
+
+def test_hybrid_sharding_stays_within_each_machine_of_the_hardware(cli):
+    (job,) = cli.json("check", cli.write("a.yml", AXOLOTL + "fsdp: [hybrid_shard]"), "--on=4xp4d.24xlarge")["jobs"]
+    assert (job["plan"]["options"]["dp"], job["plan"]["options"]["shard"]) == ("32", "8")
+
+
+@pytest.mark.parametrize(("on", "off"), [("yes", "no"), ("1", "0"), ("T", "F"), ("y", "n")])
+def test_a_switch_is_read_as_transformers_reads_it(cli, on, off):
+    job = listed(cli, "--", *TRL.split(), f"--gradient_checkpointing={off}", f"--use_peft={on}")
+    has(job, "recompute=none train=lora")
+    assert not job["unread"]
+
+
+def test_a_loss_type_shows_a_config_to_be_for_dpo(cli):
+    has(listed(cli, cli.write("a.yaml", "model_name_or_path: m\ndataset_name: d\nloss_type: sigmoid")), "objective=dpo")
+
+
+@pytest.mark.parametrize("is_in_file", [False, True])
+def test_a_corrected_command_keeps_its_variables(cli, is_in_file):
+    command = f"USE_HF=1 HF_TOKEN=hush CUDA_VISIBLE_DEVICES=0 {TRL}"
+    source = [cli.write("a.sh", "export ODD=hush\n" + command)] if is_in_file else ["--", *command.split()]
+    fixed = cli.json("check", "--on=H100", *source)["jobs"][0]["fixed"]
+    assert "USE_HF=1" in fixed and fixed.count("CUDA_VISIBLE_DEVICES=0") == 1 and "hush" not in fixed
+
+
+def test_a_preset_for_eight_gpus_is_corrected_for_two(cli):
+    (job,) = cli.json("check", "--on=2xH100", "--", *TRL.split(), "--use_peft", "--accelerate_config=zero3")["jobs"]
+    assert not job["fits"] and job["fixed"].endswith("--num_processes 2")

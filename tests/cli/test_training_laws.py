@@ -26,7 +26,7 @@ class Request:
             "engine": engine,
             "train": draw.choice(["full", "lora"] + ["qlora"] * (engine != "megatron")),
             "context": draw.choice([512, 2048]),
-            "optimizer": draw.choice(["adamw", "adamw", "sgd"]),
+            "optimizer": draw.choice(["adamw", "adamw", "adamw" if engine == "megatron" else "sgd"]),
             "chunked-loss": draw.choice(["true", "false"]),
             "compile": draw.choice(["true", "false"]),
         }

@@ -350,7 +350,8 @@ def test_megatron_builds_a_model_of_the_same_size(cli, megatron, model_type):
     [
         ("--zero=0 --precision=fp32", {"use_distributed_optimizer": False, "params_dtype": torch.float32}),
         ("--zero=1 --shard=4 --precision=fp16-mixed", {"num_distributed_optimizer_instances": 2, "fp16": True}),
-        ("--zero=2 --optimizer=sgd", {"data_parallel_sharding_strategy": "optim_grads", "optimizer": "sgd"}),
+        ("--zero=2", {"data_parallel_sharding_strategy": "optim_grads"}),
+        ("--optimizer=sgd", {"use_distributed_optimizer": False, "optimizer": "sgd"}),
         ("--zero=3", {"use_megatron_fsdp": True, "data_parallel_sharding_strategy": "optim_grads_params"}),
         ("--recompute=full", {"recompute_granularity": "full", "recompute_num_layers": 1, "bf16": True}),
         ("--recompute=attention", {"recompute_granularity": "selective", "recompute_modules": ["core_attn"]}),

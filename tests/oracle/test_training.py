@@ -15,6 +15,7 @@ CASES = [
     Case("llama-2-7b", layers=2, context=4096, lora_rank=16),
     Case("llama-3.2-1b", layers=2, context=512, zero=2, micro_batches=2),
     Case("qwen3-32b", layers=3, context=1024, shard=3, recompute="full"),
+    Case("llama-2-7b", layers=8, context=4096, micro_batches=2, defer_gradient_sync=True),
     Case("gemma-2-2b", layers=2, context=2048),
     Case("gpt2", layers=2, context=1024, micro_batch=8),
     Case("mixtral-8x7b", layers=2, context=4096),

@@ -62,6 +62,7 @@ class Case:
     reference_model: bool = False
     fused_loss: bool = False
     unfused_optimizer: bool = False
+    defer_gradient_sync: bool = False
     gradient_dtype: str = ""
 
     def __str__(self):
@@ -286,7 +287,9 @@ def measure(case):
         tracker.track_external(*map(local, weights + scales + state), tokens)
         gc.collect()
         with tracker, mock.patch("torch.nn.functional.dropout", fused_dropout), quantized.cpu_autocast_as_default():
-            for _ in range(case.micro_batches):
+            for batch in range(case.micro_batches):
+                if case.defer_gradient_sync:  # as Accelerator.no_sync does
+                    models[0].set_requires_gradient_sync(batch == case.micro_batches - 1)
                 with torch.autocast("cpu", torch.bfloat16, enabled=case.precision == "bf16-mixed" and case.zero < 2):
                     loss = objectives.loss(case, tokens, *models)
                 loss.backward()

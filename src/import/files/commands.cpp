@@ -8,9 +8,6 @@
 namespace accelplan {
 namespace {
 
-// For programs other than the serving engines. Their names must be among the marks of data/import/files.json.
-constexpr CommandReaderFunction kCommandReaders[] = {jobs_of_trainer_command};
-
 // A $NAME that no shell has expanded waits for a tool such as envsubst, and "..." for the reader.
 void mark_gaps(std::string &word) {
   if (word == "..." || word == "…") word = unknown_text();
@@ -48,7 +45,8 @@ std::optional<size_t> script_of_shell(const Words &words, size_t shell) {
 }
 
 // The file's flags come first, so that the command's own win.
-void expand_config(Words &words, const EngineParser &parser, size_t first_argument, JobFinder &finder) {
+void expand_config(Words &words, const EngineParser &parser, size_t first_argument, const Surroundings &around,
+                   JobFinder &finder) {
   const auto flag = std::ranges::find_if(words, [&](const std::string &word) {
     return !parser.config_flag.empty() && split(word, '=')[0] == parser.config_flag;
   });
@@ -56,7 +54,7 @@ void expand_config(Words &words, const EngineParser &parser, size_t first_argume
   const bool is_joined = contains(*flag, "=");
   if (!is_joined && flag + 1 == words.end()) return;
   const std::string path = is_joined ? flag->substr(flag->find('=') + 1) : flag[1];
-  const auto text = finder.source.read_named(path);
+  const auto text = finder.source.read_named(around.path_on_host(path));
   if (!text) return;
   finder.budget.spend(text->size());
   Words flags = flags_of_mapping(Document::from_yaml(*text, path).root(), parser, /*keeps_unknown_keys=*/true);
@@ -92,7 +90,7 @@ void narrow_to_visible(AskedHardware &hardware, std::string_view list) {
 void JobFinder::add_engine_command(Words words, const Words &assignments, const Surroundings &around) {
   const auto [parser, first_argument, takes_bare_model] = *find_engine_start(words);
   if (words.size() == first_argument || is_among("--help", words) || is_among("-h", words)) return;
-  expand_config(words, *parser, first_argument, *this);
+  expand_config(words, *parser, first_argument, around, *this);
   std::ranges::for_each(words, mark_gaps);
 
   AskedHardware hardware = around.hardware;
@@ -142,10 +140,9 @@ void JobFinder::add_command(Words words, Surroundings around) {
       continue;
     }
     if (find_engine_start(command)) return add_engine_command({command.begin(), command.end()}, assignments, around);
-    for (const CommandReaderFunction read : kCommandReaders) {
-      Jobs found = read(command, around, source);
+    if (Jobs found = jobs_of_trainer_command(command, assignments, around, source); !found.empty()) {
       for (CheckedJob &job : found) add_job(std::move(job), around);
-      if (!found.empty()) return;
+      return;
     }
 
     if (is_among(program, tables.shells)) {
@@ -155,9 +152,9 @@ void JobFinder::add_command(Words words, Surroundings around) {
       add_script(words[script], around, {own.begin(), own.end()});
       return;
     }
-    if (program == "eval" || (is_wrapped && contains(word, " ") && may_start_job(word))) {
+    if (is_wrapped && contains(word, " ") && may_start_job(word)) {
       const size_t first = word.starts_with("--") ? word.find('=') + 1 : 0;  // as in sbatch --wrap=
-      add_script(program == "eval" ? join(arguments, " ") : word.substr(first), around);
+      add_script(word.substr(first), around);
       return;
     }
     if (is_among(program, tables.container_tools)) {

@@ -76,7 +76,8 @@ void JobFinder::add_docker_run(std::span<const std::string> arguments, Surroundi
     if (name == "--entrypoint") entrypoint = Words{value};
     if (name == "--device" && value.starts_with("nvidia.com/gpu="))
       named_devices.push_back(value.substr(value.find('=') + 1));
-    if (name == "--env-file") std::ranges::move(variables_in_file(value), std::back_inserter(around.variables));
+    if (name == "--env-file") add_variable_file(value, around);
+    if (name == "-v" || name == "--volume") around.add_mount(value);
     if (name != "-e" && name != "--env") continue;
     budget.spend(outer.size());
     const size_t equals = value.find('=');

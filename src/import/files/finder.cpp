@@ -1,5 +1,7 @@
 #include "import/files/finder.hpp"
 
+#include "import/files/scope.hpp"
+#include "import/files/shell_syntax.hpp"
 #include "import/files/tables.hpp"
 #include "import/unknown.hpp"
 #include "launch/process.hpp"
@@ -33,9 +35,40 @@ bool is_worker(const CheckedJob &job) {
   return parser != nullptr && !parser->worker_flag.empty() && is_among(parser->worker_flag, job.command.words);
 }
 
+// In a file of variables, quotes or a backslash take a value past its line, and a comment may follow it.
+size_t end_of_value(std::string_view text, size_t at) {
+  const bool is_quoted = at < text.size() && (text[at] == '"' || text[at] == '\'');
+  if (const size_t end = is_quoted ? end_of_shell_group(text, at) : at; end != std::string_view::npos) at = end;
+  for (; at < text.size() && text[at] != '\n' && text.substr(at, 2) != " #"; ++at) {
+    if (text[at] == '\\') ++at;
+  }
+  return at;
+}
+
 }  // namespace
 
+void Surroundings::add_mount(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  if (parts.size() > 1 && parts[1].starts_with('/')) mounts.emplace_back(parts[1], parts[0]);
+}
+
+std::string Surroundings::path_on_host(std::string_view path) const {
+  const NamedText *nearest = nullptr;
+  for (const NamedText &mount : mounts) {
+    const bool holds_it =
+        path == mount.first || path.starts_with(mount.first + (mount.first.ends_with('/') ? "" : "/"));
+    if (holds_it && (nearest == nullptr || mount.first.size() > nearest->first.size())) nearest = &mount;
+  }
+  if (nearest == nullptr) return std::string(path);
+  return path == nearest->first ? nearest->second
+                                : format("{}/{}", nearest->second, path.substr(nearest->first.size()));
+}
+
 void JobFinder::add_job(CheckedJob job, const Surroundings &around) {
+  for (const std::string &name : around.has_taken_default ? around.missing_variables : Words{}) {
+    job.unread.push_back("the variables of " + name);
+    job.command.unread.push_back({job.unread.back(), Bearing::memory});
+  }
   job.file = source.name;
   job.line = around.line;
   job.catalog = source.catalog;
@@ -95,14 +128,17 @@ std::optional<std::string> JobFinder::value_of(std::string_view name, const Surr
 
 Variables &JobFinder::project_variables() {
   if (project_variables_) return *project_variables_;
-  project_.variables = variables_in_file(".env");
+  project_.variables = variables_in_file(".env", project_.missing_variables);
   std::erase_if(project_.variables, [&](const NamedText &each) { return outside_value(each.first, {}).has_value(); });
   return project_variables_.emplace(variables_for(project_));
 }
 
 void JobFinder::spend_on(const Surroundings &around) {
   budget.spend(around.image.size() + around.hardware.device_ids.size() + around.hardware.slice.size());
-  for (const auto &[name, value] : around.variables) budget.spend(name.size() + value.size());
+  for (const NamedTexts *list : {&around.variables, &around.mounts}) {
+    for (const auto &[name, value] : *list) budget.spend(name.size() + value.size());
+  }
+  for (const std::string &name : around.missing_variables) budget.spend(name.size());
 }
 
 Variables JobFinder::variables_for(const Surroundings &around) {
@@ -115,23 +151,53 @@ Variables JobFinder::variables_for(const Surroundings &around) {
   return variables;
 }
 
-NamedTexts JobFinder::variables_in_file(std::string_view path) {
+std::optional<std::string> JobFinder::read_variable_file(std::string_view path, Words &missing) {
   constexpr size_t kCostOfAFile = 1 << 16;
   budget.spend(kCostOfAFile);
-  const std::string text = source.read_named(path).value_or("");
-  budget.spend(text.size());
+  auto text = source.read_named(path);
+  if (text) budget.spend(text->size());
+  const std::string_view base = path.substr(path.rfind('/') + 1);
+  const std::string name(has_unknown(base) ? "a file" : base);
+  const auto is_named = [&](const std::string &part) { return contains(path, part); };
+  if (!text && std::ranges::none_of(import_tables().setup_files, is_named) && !is_among(name, missing))
+    missing.push_back(name);
+  return text;
+}
+
+NamedTexts JobFinder::variables_in_file(std::string_view path, Words &missing) {
+  const std::string whole = join(split_lines(read_variable_file(path, missing).value_or("")), "\n");
   const Surroundings none;
   Variables known = variables_for(none);
   NamedTexts variables;
-  for (std::string_view line : split_lines(text)) {
-    if (line.starts_with("export ")) line = trim(line.substr(line.find(' ')));
-    const std::string_view name = line.substr(0, line.find('='));
-    if (name.size() == line.size() || !is_variable_name(name)) continue;
-    const std::string_view value = line.substr(name.size() + 1);
-    variables.emplace_back(name, known.expand_whole(trim(value.substr(0, value.find(" #")))));
-    known.set(name, Words{variables.back().second});
+  for (std::string_view text = trim(whole); !text.empty();) {
+    if (text.starts_with("export ")) text = trim(text.substr(text.find(' ')));
+    const std::string_view name = variable_set_by(text.substr(0, text.find('\n')));
+    const size_t end = name.empty() ? text.find('\n') : end_of_value(text, name.size() + 1);
+    if (!name.empty()) {
+      variables.emplace_back(name, known.expand_whole(trim(text.substr(0, end).substr(name.size() + 1))));
+      known.set(name, Words{variables.back().second});
+    }
+    text = trim(text.substr(std::min(text.find('\n', end), text.size())));
   }
   return variables;
+}
+
+void JobFinder::add_variable_file(std::string_view path, Surroundings &around) {
+  std::ranges::move(variables_in_file(path, around.missing_variables), std::back_inserter(around.variables));
+}
+
+std::optional<Node> JobFinder::config_map(std::string_view name) {
+  if (!config_maps_) {
+    const auto add = [&, &maps = config_maps_.emplace()](Node object) {
+      if (text_at(object, "kind") == "ConfigMap") maps.emplace(text_at(object["metadata"], "name"), object["data"]);
+    };
+    for (const Node root : source.documents()) {
+      add(root);
+      if (text_at(root, "kind") != "List") continue;
+      for (const Node item : root["items"]) add(item);
+    }
+  }
+  return config_maps_->count(name) == 1 ? std::optional(config_maps_->find(name)->second) : std::nullopt;
 }
 
 std::string mark_templates(std::string_view text) {

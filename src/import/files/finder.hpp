@@ -11,6 +11,14 @@ struct Surroundings {
   NamedTexts variables;  // of its environment; a later one replaces an earlier one
   AskedHardware hardware;
   std::string image;
+  NamedTexts mounts;  // a container's paths, with the host's
+  // Files and objects that give it variables, and are not at hand. They matter once a variable takes its default.
+  Words missing_variables;
+  bool has_taken_default = false;
+
+  // From HOST:CONTAINER, with any mode after it.
+  void add_mount(std::string_view text);
+  std::string path_on_host(std::string_view path) const;
 };
 
 // Collects the jobs of one file, from the scripts, commands and containers that its reader hands over.
@@ -39,8 +47,13 @@ class JobFinder {
   Variables &project_variables();
   // Before they are copied.
   void spend_on(const Surroundings &around);
-  // What a file of NAME=VALUE lines sets, if it is beside this one.
-  NamedTexts variables_in_file(std::string_view path);
+  // The text of a file that sets variables, if it is beside this one. Otherwise its name joins `missing`.
+  std::optional<std::string> read_variable_file(std::string_view path, Words &missing);
+  // Likewise, for what its NAME=VALUE lines set.
+  NamedTexts variables_in_file(std::string_view path, Words &missing);
+  void add_variable_file(std::string_view path, Surroundings &around);
+  // The data of the ConfigMap of this name in this file. Empty unless there is just one.
+  std::optional<Node> config_map(std::string_view name);
 
   const Source &source;
   ShellBudget budget;
@@ -54,6 +67,7 @@ class JobFinder {
 
   Surroundings project_;
   std::optional<Variables> project_variables_;
+  std::optional<std::multimap<std::string_view, Node>> config_maps_;
 };
 
 // A template's {{ gaps }} as unknown text.

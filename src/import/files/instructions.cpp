@@ -11,17 +11,33 @@ struct Instruction {
   std::string text;
 };
 
+// The word that ends the text of a Dockerfile's RUN <<EOF; empty when it has none.
+std::string_view end_of_here_document(std::string_view line) {
+  const size_t mark = line.find("<<");
+  if (mark == std::string_view::npos || line.substr(mark).starts_with("<<<")) return {};
+  line.remove_prefix(std::min(line.find_first_not_of("<-'\"", mark), line.size()));
+  return line.empty() || is_digit(line[0]) ? "" : line.substr(0, name_length(line));
+}
+
 // In both, a comment may stand between the lines of one instruction.
 std::vector<Instruction> instructions_in(std::string_view text) {
   std::vector<Instruction> instructions;
+  std::string awaited;
   bool continues = false;
   for (int64_t number = 0; std::string_view line : split_lines(text)) {
     ++number;
     line = trim(line);
+    if (!awaited.empty()) {
+      if (line == awaited) awaited.clear();
+      continue;
+    }
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
     if (!continues) instructions.push_back({number});
     continues = line.ends_with('\\');
-    instructions.back().text += continues ? format("{} ", line.substr(0, line.size() - 1)) : line;
+    std::string &whole = instructions.back().text;
+    whole += continues ? format("{} ", line.substr(0, line.size() - 1)) : line;
+    if (!continues && is_word_of(to_lower(whole.substr(0, whole.find(' '))), "run copy"))
+      awaited = end_of_here_document(whole);
   }
   return instructions;
 }
@@ -64,38 +80,50 @@ std::string unit_line(std::string_view text) {
 Jobs jobs_in_dockerfile(const Source &source) {
   if (source.form != SourceForm::dockerfile) return {};
   JobFinder finder(source);
-  Surroundings around;
-  Variables variables = finder.variables_for(around);
-  std::optional<Words> entrypoint;
-  Words command, stages;
+  struct Stage {
+    Surroundings around;
+    std::optional<Words> entrypoint;
+    Words command;
+  };
+  const Surroundings none;
+  Variables variables = finder.variables_for(none);
+  std::optional<size_t> global_arguments;  // a mark after those before the first stage
+  std::map<std::string, Stage> stages;
+  std::string name;
+  Stage stage;
   for (const auto &[line, text] : instructions_in(source.text)) {
     const std::string keyword = to_lower(text.substr(0, text.find_first_of(" \t")));
     const std::string_view rest = trim(std::string_view(text).substr(keyword.size()));
     finder.budget.place.line = line;
     if (keyword == "entrypoint" || keyword == "cmd") {
-      (keyword == "cmd" ? command : entrypoint.emplace()) = docker_command(rest, {source.name, line});
-      around.line = line;
+      (keyword == "cmd" ? stage.command : stage.entrypoint.emplace()) = docker_command(rest, {source.name, line});
+      stage.around.line = line;
     }
     if (keyword != "from" && keyword != "env" && keyword != "arg") continue;
+    if (keyword == "from") variables.take_back(*(global_arguments = global_arguments.value_or(variables.mark())));
     Words words = split_shell_words(variables.interpolate(rest), finder.budget);
     std::erase_if(words, [&](const std::string &word) { return keyword == "from" && word.starts_with("--"); });
     if (words.empty()) continue;
-    if (keyword == "from") {
-      if (stages.empty() || stages.back() != words[0]) {
-        around = {.image = words[0]};
-        entrypoint.reset();
-        command.clear();
-      }
-      stages.push_back(words.back());
-      continue;
-    }
-    if (keyword == "env" && !contains(words[0], "=")) words = {words[0] + "=" + join(std::span(words).subspan(1), " ")};
     NamedTexts set;
-    add_assignments(words, set);
-    for (const auto &[name, value] : set) variables.set(name, Words{value});
-    if (keyword == "env") around.variables.insert(around.variables.end(), set.begin(), set.end());
+    if (keyword == "from") {
+      stages[std::exchange(name, words.size() > 1 ? to_lower(words.back()) : "")] = std::move(stage);
+      const auto base = stages.find(to_lower(words[0]));
+      stage = base != stages.end() ? base->second : Stage{{.image = words[0]}};
+      finder.spend_on(stage.around);
+      for (const Words &each : {stage.command, stage.entrypoint.value_or(Words{})})
+        finder.budget.spend(join(each, " ").size());
+      set = stage.around.variables;
+    } else {
+      if (keyword == "env" && !contains(words[0], "="))
+        words = {words[0] + "=" + join(std::span(words).subspan(1), " ")};
+      add_assignments(words, set);
+    }
+    // The user's value replaces an ARG's default, as --build-arg does.
+    for (const auto &[variable, value] : set)
+      variables.set(variable, Words{keyword == "arg" ? finder.value_of(variable, none).value_or(value) : value});
+    if (keyword == "env") stage.around.variables.insert(stage.around.variables.end(), set.begin(), set.end());
   }
-  finder.add_container(std::move(entrypoint), command, around);
+  finder.add_container(std::move(stage.entrypoint), stage.command, stage.around);
   return std::move(finder.jobs);
 }
 
@@ -104,16 +132,18 @@ Jobs jobs_in_unit(const Source &source) {
   JobFinder finder(source);
   Surroundings around;
   std::vector<Instruction> starts;
+  Words files;
   for (const auto &[line, text] : instructions_in(source.text)) {
     const std::string_view key = trim(std::string_view(text).substr(0, text.find('=')));
     const std::string value = unit_line(trim(std::string_view(text).substr(text.find('=') + 1)));
     // Marks before a path or a program say how to treat it.
     const std::string target = value.substr(std::min(value.find_first_not_of("-@:+!"), value.size()));
     if (key == "Environment") add_assignments(split_shell_words(value, finder.budget), around.variables);
-    if (key == "EnvironmentFile")
-      std::ranges::move(finder.variables_in_file(target), std::back_inserter(around.variables));
+    if (key == "EnvironmentFile") files.push_back(target);
     if (key == "ExecStart") starts.push_back({line, target});
   }
+  // They win, wherever they stand.
+  for (const std::string &file : files) finder.add_variable_file(file, around);
   for (const auto &[line, text] : starts) {
     around.line = line;
     finder.add_script(text, around);

@@ -1,4 +1,6 @@
 // One walk that finds the containers and scripts in any YAML or JSON.
+#include <list>
+
 #include "import/files/readers.hpp"
 #include "import/files/scope.hpp"
 #include "import/files/tables.hpp"
@@ -17,6 +19,7 @@ class ManifestWalk {
       const bool is_object = root.is(NodeKind::object);
       scope.is_compose = is_object && root["services"] && !root["kind"];
       scope.hardware.is_scheduled = is_object && root["kind"];
+      services_ = scope.is_compose ? std::optional(root["services"]) : std::nullopt;
       finder_.first_of_group = finder_.jobs.size();
       finder_.has_ray_cluster = false;
       walk(root, "", scope);
@@ -25,6 +28,11 @@ class ManifestWalk {
   }
 
  private:
+  struct Inherited {
+    std::optional<Node> entrypoint, command;
+    std::optional<int64_t> line;  // that asks for them
+  };
+
   // `key` is that of the node, or of the list that it is in.
   void walk(Node node, std::string_view key, const ManifestScope &scope) {
     if (node.is(NodeKind::object)) return walk_object(node, scope);
@@ -33,12 +41,42 @@ class ManifestWalk {
   }
 
   void walk_object(Node object, const ManifestScope &outer) {
+    if (!services_ || !object["extends"]) return walk_members(object, outer, {});
+    finder_.spend_on(outer);
+    ManifestScope scope = outer;
+    Inherited inherited{.line = object["extends"].location().line};
+    inherit(object["extends"], *services_, scope, inherited);
+    walk_members(object, scope, inherited);
+  }
+
+  // From the service that one of compose's extends.
+  void inherit(Node extends, Node services, ManifestScope &scope, Inherited &inherited) {
+    const ShellBudget::Level level(finder_.budget);
+    if (const std::string_view file = text_at(extends, "file"); !file.empty()) {
+      const auto text = finder_.read_variable_file(file, scope.missing_variables);
+      if (!text) {
+        fail_at(extends.location(), Status::not_found, "unknown_value",
+                "this service extends one in {}, which is not found here", quote(file));
+      }
+      services = other_files_.emplace_back(Document::from_yaml(*text, file)).root()["services"];
+    }
+    finder_.budget.spend(static_cast<size_t>(services.size()));
+    const Node base = services[is_scalar(extends) ? extends.text() : text_at(extends, "service")];
+    if (!base.is(NodeKind::object)) return;
+    if (base["extends"]) inherit(base["extends"], services, scope, inherited);
+    OwnKeys own;
+    if (auto changed = scope_within(base, scope, finder_, own)) scope = std::move(*changed);
+    if (base["entrypoint"]) inherited.entrypoint = base["entrypoint"];
+    if (base["command"]) inherited.command = base["command"];
+  }
+
+  void walk_members(Node object, const ManifestScope &outer, const Inherited &inherited) {
     OwnKeys own;
     const std::optional<ManifestScope> changed = scope_within(object, outer, finder_, own);
     const ManifestScope &scope = changed ? *changed : outer;
     if (own.is_unused) return;
     const size_t jobs_before = finder_.jobs.size();
-    std::optional<Node> entrypoint, command, arguments;
+    std::optional<Node> entrypoint = inherited.entrypoint, command = inherited.command, arguments;
     for (const Node member : object) {
       const std::string_view key = member.key();
       if (!member) continue;
@@ -57,7 +95,7 @@ class ManifestWalk {
     if (command && !entrypoint) entrypoint = command;
     const bool takes_start = own.is_container || (own.starts_engine && finder_.jobs.size() == jobs_before);
     if (!entrypoint && takes_start && !scope.start.empty()) return read_operator(arguments, scope);
-    if (entrypoint || arguments) read_container(entrypoint, arguments, scope);
+    if (entrypoint || arguments) read_container(entrypoint, arguments, scope, inherited.line);
   }
 
   // A second group of one service has its own parallelism.
@@ -85,7 +123,8 @@ class ManifestWalk {
     return around;
   }
 
-  void read_container(std::optional<Node> entrypoint, std::optional<Node> arguments, const ManifestScope &scope) {
+  void read_container(std::optional<Node> entrypoint, std::optional<Node> arguments, const ManifestScope &scope,
+                      std::optional<int64_t> own_line) {
     // The place of a shell's script, or else of the first word.
     Node place = entrypoint ? *entrypoint : *arguments;
     int64_t line = is_scalar(place) ? first_line_of(place) : place.location().line;
@@ -95,7 +134,7 @@ class ManifestWalk {
         if (is_scalar(word) && contains(word.text(), " ") && may_start_job(word.text())) line = first_line_of(word);
       }
     }
-    const Surroundings around = surroundings_at(line, scope);
+    const Surroundings around = surroundings_at(own_line.value_or(line), scope);
     // Outside compose, a command that is one text is for a shell.
     if (entrypoint && is_scalar(*entrypoint) && !arguments && !scope.is_compose) {
       if (may_start_job(entrypoint->text())) finder_.add_script(entrypoint->text(), around);
@@ -118,8 +157,8 @@ class ManifestWalk {
     }
     Words words = split_shell_words(scope.start, finder_.budget);
     const auto start = find_engine_start(words);
-    const auto names_model = [&](const std::string &word) { return split(word, '=')[0] == start->parser->model_flag; };
     if (!start) return;
+    const auto names_model = [&](const std::string &word) { return split(word, '=')[0] == start->parser->model_flag; };
     if (std::ranges::none_of(own, names_model)) words.push_back(scope.model.empty() ? unknown_text() : scope.model);
     words.insert(words.end(), scope.flags.begin(), scope.flags.end());
     std::ranges::move(own, std::back_inserter(words));
@@ -154,6 +193,8 @@ class ManifestWalk {
   JobFinder finder_;
   const ImportTables &tables_;
   std::vector<std::string_view> lines_;
+  std::optional<Node> services_;  // of a compose file
+  std::list<Document> other_files_;
 };
 
 }  // namespace

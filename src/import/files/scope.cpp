@@ -34,10 +34,6 @@ std::vector<Node> items_of(Node node) {
   return items;
 }
 
-std::string_view text_at(Node object, std::string_view key) {
-  return object.is(NodeKind::object) && is_scalar(object[key]) ? object[key].text() : "";
-}
-
 // Empty unless they all agree.
 template <typename Value>
 Value only_one(const std::vector<Value> &values) {
@@ -66,9 +62,18 @@ class ScopeReader {
       case KeyGives::workers: read_workers(nodes); break;
       case KeyGives::variables: read_variables(node); break;
       case KeyGives::variable_file:
-        for (const Node path : items_of(node)) {
-          if (is_scalar(path))
-            std::ranges::move(finder_.variables_in_file(path.text()), std::back_inserter(scope_.variables));
+        for (const Node item : items_of(node)) {
+          const Node path = item.is(NodeKind::object) ? item["path"] : item;
+          if (is_scalar(path)) finder_.add_variable_file(text(path), scope_);
+        }
+        break;
+      case KeyGives::variable_objects:
+        for (const Node item : node) read_variable_object(item);
+        break;
+      case KeyGives::mounts:
+        for (const Node item : node) {
+          scope_.add_mount(is_scalar(item) ? text(item)
+                                           : format("{}:{}", text_at(item, "source"), text_at(item, "target")));
         }
         break;
       case KeyGives::image: scope_.image = text(node); break;
@@ -199,11 +204,32 @@ class ScopeReader {
       std::string name(node.is(NodeKind::object) ? item.key() : text_at(item, "name"));
       const Node value = node.is(NodeKind::list) && item.is(NodeKind::object) ? item["value"] : item;
       std::string content = is_scalar(value) ? text(value) : unknown_text(name);
-      if (name.empty()) {
+      // Compose gives a name with no value the one that it has outside.
+      const std::string bare = !scope_.is_compose ? "" : name.empty() ? content : is_scalar(value) ? "" : name;
+      if (const auto outer = is_variable_name(bare) ? finder_.project_variables().find(bare) : std::nullopt) {
+        name = bare;
+        content = join(*outer, " ");
+      } else if (name.empty()) {
         name = variable_set_by(content);
         content.erase(0, name.size() + 1);
       }
       if (!name.empty()) scope_.variables.emplace_back(std::move(name), std::move(content));
+    }
+  }
+
+  // An item of envFrom. A Secret is never read.
+  void read_variable_object(Node item) {
+    if (!item.is(NodeKind::object)) return;
+    const std::string_view name = text_at(item["configMapRef"], "name");
+    const std::optional<Node> data = finder_.config_map(name);
+    if (!data) {
+      scope_.missing_variables.push_back(name.empty() ? "a Secret" : format("the ConfigMap {}", quote(name)));
+      return;
+    }
+    for (const Node member : *data) {
+      if (!is_scalar(member)) continue;
+      finder_.budget.spend(member.text().size());
+      scope_.variables.emplace_back(format("{}{}", text_at(item, "prefix"), member.key()), member.text());
     }
   }
 

@@ -26,5 +26,9 @@ std::string filled_text(Node scalar, const ManifestScope &scope, JobFinder &find
 Words filled_words(Node node, const ManifestScope &scope, JobFinder &finder);
 
 inline bool is_scalar(Node node) { return node && !node.is(NodeKind::list) && !node.is(NodeKind::object); }
+// Empty unless the node is an object with a scalar at that key.
+inline std::string_view text_at(Node object, std::string_view key) {
+  return object.is(NodeKind::object) && is_scalar(object[key]) ? object[key].text() : "";
+}
 
 }  // namespace accelplan

@@ -1,3 +1,5 @@
+#include "base/checked.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "import/files/finder.hpp"
 #include "import/files/readers.hpp"
@@ -5,6 +7,8 @@
 
 namespace accelplan {
 namespace {
+
+constexpr std::string_view kDirective = "#SBATCH";
 
 // As gpu, gpu:8, gpu:h100:8 or, without the first word, h100:8.
 std::optional<int64_t> read_slurm_gpus(std::string_view text, const Catalog &catalog, AskedHardware &hardware) {
@@ -19,7 +23,7 @@ std::optional<int64_t> read_slurm_gpus(std::string_view text, const Catalog &cat
 
 void read_slurm_flags(std::span<const std::string> words, const Catalog &catalog, AskedHardware &hardware) {
   hardware.is_scheduled = true;
-  std::optional<int64_t> in_all;
+  std::optional<int64_t> in_all, per_task, tasks, tasks_per_machine;
   for (size_t at = 0; at < words.size() && words[at].starts_with('-'); ++at) {
     const std::string_view word = words[at];
     const size_t end = word.starts_with("--") ? word.find('=') : 2;
@@ -30,11 +34,17 @@ void read_slurm_flags(std::span<const std::string> words, const Catalog &catalog
     if (name == "--nodes" || name == "-N") hardware.machines = device_count_in(value.substr(0, value.find('-')));
     if (name == "--gpus-per-node") hardware.devices = read_slurm_gpus(value, catalog, hardware);
     if (name == "--gpus" || name == "-G") in_all = read_slurm_gpus(value, catalog, hardware);
+    if (name == "--gpus-per-task") per_task = read_slurm_gpus(value, catalog, hardware);
+    if (name == "--ntasks" || name == "-n") tasks = device_count_in(value);
+    if (name == "--ntasks-per-node") tasks_per_machine = device_count_in(value);
     for (const std::string_view resource : split(name == "--gres" ? value : "", ',')) {
       if (split(resource, ':')[0] == "gpu") hardware.devices = read_slurm_gpus(resource, catalog, hardware);
     }
   }
   if (in_all) hardware.devices = std::max<int64_t>(1, *in_all / hardware.machines.value_or(1));
+  if (!per_task || hardware.devices) return;
+  const int64_t each = tasks_per_machine.value_or(ceil_div(tasks.value_or(1), hardware.machines.value_or(1)));
+  hardware.devices = std::min(*per_task * each, limits::kDevices);
 }
 
 Jobs jobs_in_script(const Source &source) {
@@ -43,11 +53,14 @@ Jobs jobs_in_script(const Source &source) {
   Surroundings around;
   Words directives;
   std::string text;
-  for (const std::string_view line : split_lines(source.text)) {
-    if (line.starts_with("#SBATCH ")) {
-      const std::string_view flags = line.substr(line.find(' '));
-      std::ranges::move(split_shell_words(flags.substr(0, flags.find(" #")), finder.budget),
-                        std::back_inserter(directives));
+  // Slurm reads directives up to the first command.
+  for (bool is_header = true; const std::string_view line : split_lines(source.text)) {
+    is_header &= trim(line).empty() || trim(line).starts_with('#');
+    if (is_header && line.starts_with(kDirective)) {
+      const std::string_view flags = line.substr(kDirective.size());
+      std::ranges::move(
+          split_shell_words(flags.substr(0, std::min(flags.find(" #"), flags.find("\t#"))), finder.budget),
+          std::back_inserter(directives));
     }
     // A command that was copied with its prompt.
     text += line.starts_with("$ ") ? line.substr(2) : line;

@@ -41,20 +41,20 @@ class ShellParser {
  public:
   ShellParser(std::string_view text, Location start) : text_(text), place_(start) { advance(); }
 
-  ShellScript parse() {
-    script_.body.kind = Kind::group;
+  ShellCommand parse() {
+    ShellCommand script{.kind = Kind::group};
     while (!token_.empty()) {
-      std::ranges::move(parse_list().children, std::back_inserter(script_.body.children));
+      std::ranges::move(parse_list().children, std::back_inserter(script.children));
       if (!token_.empty()) advance();
     }
-    return std::move(script_);
+    return script;
   }
 
  private:
   using Kind = ShellCommand::Kind;
   struct AwaitedText {
     std::string end;
-    size_t index;
+    std::shared_ptr<HereDocument> document;
   };
 
   void move_to(size_t end) {
@@ -113,15 +113,14 @@ class ShellParser {
     std::string target(scan_word());
     if (sign != "<<" && sign != "<<-") return true;
     const bool is_quoted = std::erase_if(target, [](char c) { return c == '\'' || c == '"' || c == '\\'; }) > 0;
-    last_here_document_ = std::ssize(script_.here_documents);
-    awaited_.push_back({std::move(target), script_.here_documents.size()});
-    script_.here_documents.push_back({.is_literal = is_quoted});
+    last_here_document_ = std::make_shared<HereDocument>(HereDocument{.is_literal = is_quoted});
+    awaited_.push_back({std::move(target), last_here_document_});
     return true;
   }
 
   void read_here_documents() {
     for (const AwaitedText &awaited : std::exchange(awaited_, {})) {
-      HereDocument &document = script_.here_documents[awaited.index];
+      HereDocument &document = *awaited.document;
       document.line = place_.line;
       for (const size_t first = at_; at_ < text_.size();) {
         const std::string_view line = text_.substr(at_, text_.find('\n', at_) - at_);
@@ -161,17 +160,38 @@ class ShellParser {
     constexpr std::string_view kEnds[] = {"", ")", ";;", "}", "then", "elif", "else", "fi", "do", "done", "esac"};
     ShellCommand list{.kind = Kind::group};
     auto follows = ShellCommand::Follows::always;
+    std::vector<ShellCommand> &commands = list.children;
+    int64_t first_of_chain = 0;
     for (skip_separators(); std::ranges::count(kEnds, token_) == 0; skip_separators()) {
       if (take("&&")) {
         follows = ShellCommand::Follows::success;
       } else if (take("||")) {
         follows = ShellCommand::Follows::failure;
       } else {
-        list.children.push_back(parse_command());
-        list.children.back().follows = std::exchange(follows, ShellCommand::Follows::always);
+        if (follows == ShellCommand::Follows::always) first_of_chain = std::ssize(commands);
+        commands.push_back(parse_pipeline());
+        commands.back().follows = std::exchange(follows, ShellCommand::Follows::always);
+        if (token_ != "&") continue;
+        ShellCommand background{.kind = Kind::subshell};
+        std::move(commands.begin() + first_of_chain, commands.end(), std::back_inserter(background.children));
+        commands.erase(commands.begin() + first_of_chain, commands.end());
+        commands.push_back(std::move(background));
+        first_of_chain = std::ssize(commands);
       }
     }
     return list;
+  }
+
+  ShellCommand parse_pipeline() {
+    ShellCommand first = parse_command();
+    if (token_ != "|") return first;
+    ShellCommand pipeline{.kind = Kind::subshell};
+    pipeline.children.push_back(std::move(first));
+    while (take("|")) {
+      skip_separators();
+      pipeline.children.push_back(parse_command());
+    }
+    return pipeline;
   }
 
   ShellCommand parse_command() {
@@ -192,8 +212,12 @@ class ShellParser {
       parse_loop_body(command);
     } else if (take("case")) {
       parse_cases(command);
-    } else if (take("{") || take("(")) {
+    } else if (take("!")) {
+      command.kind = Kind::negation;
+      command.children.push_back(parse_pipeline());
+    } else if (const bool is_subshell = take("("); is_subshell || take("{")) {
       command = parse_list();
+      if (is_subshell) command.kind = Kind::subshell;
       if (!take("}")) take(")");
     } else {
       parse_simple(command);
@@ -211,7 +235,7 @@ class ShellParser {
   }
 
   void parse_simple(ShellCommand &command) {
-    last_here_document_ = -1;
+    last_here_document_.reset();
     const bool is_function = take("function");
     if (is_function && is_word_) {
       command.words.push_back(token_);
@@ -262,16 +286,16 @@ class ShellParser {
   std::string_view text_, token_;
   Location place_;
   size_t at_ = 0;
-  int64_t token_line_ = 0, depth_ = 0, last_here_document_ = -1;
+  int64_t token_line_ = 0, depth_ = 0;
   bool is_word_ = false;
   std::vector<AwaitedText> awaited_;
-  ShellScript script_;
+  std::shared_ptr<HereDocument> last_here_document_;
 };
 
 }  // namespace
 
 size_t end_of_shell_group(std::string_view text, size_t at) { return end_of_nested_group(text, at, 0); }
 
-ShellScript parse_shell(std::string_view text, Location start) { return ShellParser(text, start).parse(); }
+ShellCommand parse_shell(std::string_view text, Location start) { return ShellParser(text, start).parse(); }
 
 }  // namespace accelplan

@@ -40,6 +40,7 @@ void ImportTables::read(Row &row) {
   row("device_resources", device_resources)("shared_resources", shared_resources)("device_counts", device_counts);
   row("machine_counts", machine_counts)("argument_variables", argument_variables)("spanning_flags", spanning_flags);
   row("skipped_keys", skipped_keys)("script_keys", script_keys)("line_keys", line_keys)("fresh_keys", fresh_keys);
+  row("sure_programs", sure_programs)("setup_files", setup_files);
   row("device_lists", device_lists)("card_labels", card_labels)("images", images)("keys", keys);
 }
 

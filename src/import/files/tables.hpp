@@ -20,6 +20,7 @@ struct KnownImage {
 // In the order in which they apply. Those from `image` to `toggle` take a scalar.
 enum class KeyGives : uint8_t {
   variable_file,
+  variable_objects,
   variables,
   devices,
   resources,
@@ -30,6 +31,7 @@ enum class KeyGives : uint8_t {
   instance,
   machines,
   workers,
+  mounts,
   image,
   tag,
   start,
@@ -42,9 +44,11 @@ enum class KeyGives : uint8_t {
   nothing,
 };
 inline constexpr std::string_view kKeyGivesNames[] = {
-    "variable_file", "variables", "devices",  "resources", "device_requests", "labels",    "expressions",
-    "card",          "instance",  "machines", "workers",   "image",           "tag",       "start",
-    "container",     "model",     "flag",     "toggle",    "flags",           "arguments", "nothing"};
+    "variable_file",   "variable_objects", "variables",   "devices", "resources",
+    "device_requests", "labels",           "expressions", "card",    "instance",
+    "machines",        "workers",          "mounts",      "image",   "tag",
+    "start",           "container",        "model",       "flag",    "toggle",
+    "flags",           "arguments",        "nothing"};
 constexpr std::span<const std::string_view> choices_of(KeyGives /*gives*/) { return kKeyGivesNames; }
 
 // What a key of an object says of the jobs in that object and below it.
@@ -63,6 +67,8 @@ struct ImportTables {
   std::vector<std::string> shells, container_tools, docker_switches, slurm_tools, wrappers, not_wrappers;
   std::vector<std::string> device_resources, shared_resources, device_counts, machine_counts, device_lists;
   std::vector<std::string> argument_variables;
+  std::vector<std::string> sure_programs;  // that are taken to succeed
+  std::vector<std::string> setup_files;    // parts of the paths of sourced files that hold no settings of a job
   std::vector<std::string> spanning_flags, skipped_keys, script_keys, line_keys, fresh_keys;
   NamedTexts card_labels;  // with the platform whose names they take, or "instance"
   std::vector<KnownImage> images;

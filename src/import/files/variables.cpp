@@ -3,17 +3,13 @@
 #include "base/limits.hpp"
 #include "import/files/shell_syntax.hpp"
 #include "import/unknown.hpp"
+#include "launch/process.hpp"
 
 namespace accelplan {
 namespace {
 
 constexpr int64_t kLeastBudget = 16 << 20, kBudgetPerByte = 32;
 constexpr size_t kCostOfAStep = 32;
-
-size_t name_length(std::string_view text) {
-  const auto ends_name = [](char c) { return !has_only_alphanumerics_and("_", {&c, 1}); };
-  return static_cast<size_t>(std::ranges::find_if(text, ends_name) - text.begin());
-}
 
 // Whole numbers with + - * / % and brackets. Empty for anything else.
 class Arithmetic {
@@ -89,6 +85,11 @@ std::string unescaped(std::string_view text) {
 
 }  // namespace
 
+size_t name_length(std::string_view text) {
+  const auto ends_name = [](char c) { return !has_only_alphanumerics_and("_", {&c, 1}); };
+  return static_cast<size_t>(std::ranges::find_if(text, ends_name) - text.begin());
+}
+
 ShellBudget::ShellBudget(std::string_view file, size_t file_size)
     : place{file}, left_(kLeastBudget + kBudgetPerByte * static_cast<int64_t>(file_size)) {}
 
@@ -139,13 +140,11 @@ class Variables::Fields {
 };
 
 std::optional<Words> Variables::find(std::string_view name) const {
-  if (name == "@" || name == "*") {
-    for (const std::string &argument : arguments) budget_.spend(argument.size());
-    return arguments;
-  }
+  if (name == "*") return find("@");
   if (const auto place = parse_integer(name)) {
-    if (*place < 1 || *place > std::ssize(arguments)) return std::nullopt;
-    return Words{arguments[static_cast<size_t>(*place - 1)]};
+    const Words all = arguments();
+    if (*place < 1 || *place > std::ssize(all)) return std::nullopt;
+    return Words{all[static_cast<size_t>(*place - 1)]};
   }
   const auto found = values_.find(name);
   const std::optional<Words> none, &own = found != values_.end() ? found->second.items : none;
@@ -284,6 +283,7 @@ void Variables::expand_braces(std::string_view inside, bool is_quoted, Fields &f
   if (counts_empty) rest.remove_prefix(1);
   const char operation = rest.empty() ? '?' : rest.front();
 
+  has_taken_default_ |= !is_set && (operation == '-' || operation == '=') && is_variable_name(name);
   if (operation == '+') {
     if (is_set) expand_into(rest.substr(1), is_quoted, fields);
   } else if (operation == '-' && !is_set) {

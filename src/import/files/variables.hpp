@@ -65,7 +65,14 @@ class Variables {
   // For changes that may or may not have happened.
   void make_uncertain(const Changes &changes);
 
-  Words arguments;  // $1 and the rest
+  // $1 and the rest.
+  Words arguments() const { return find("@").value_or(Words{}); }
+  void set_arguments(Words arguments) { set("@", std::move(arguments)); }
+
+  // Unknown text, unless it is whole numbers with + - * / % and brackets.
+  std::string arithmetic(std::string_view expression);
+  // Whether some ${NAME:-default} has taken its default.
+  bool has_taken_default() const { return has_taken_default_; }
 
  private:
   struct Value {
@@ -78,13 +85,16 @@ class Variables {
   // Returns where it ends.
   size_t expand_dollar(std::string_view text, size_t at, bool is_quoted, Fields &fields);
   void expand_braces(std::string_view inside, bool is_quoted, Fields &fields);
-  std::string arithmetic(std::string_view expression);
 
   ShellBudget &budget_;
   Outside outside_;
   std::map<std::string, Value, std::less<>> values_;
   std::vector<std::pair<std::string, std::optional<Words>>> journal_;
+  bool has_taken_default_ = false;
 };
+
+// Of the letters, digits and underscores that it starts with.
+size_t name_length(std::string_view text);
 
 // Into words, by quotes and backslashes alone.
 Words split_shell_words(std::string_view text, ShellBudget &budget);

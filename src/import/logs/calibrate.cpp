@@ -18,7 +18,7 @@ struct CardStarts {
 
 // Empty when it can be used.
 std::string obstacle_to_calibration(const CheckedJob &job) {
-  if (!job.observed) return "it is no start-up log";
+  if (!job.observed) return "it is not a start-up log";
   if (job.command.llama) return "llama.cpp allocates what it is asked for, and measures nothing";
   if (!job.observed->logged.of(Figure::kv_cache)) return "it does not give the size of the KV cache";
   if (!job.plan || !job.observed->planned.of(Figure::kv_cache)) return "it has not been planned";

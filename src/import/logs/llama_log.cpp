@@ -36,30 +36,27 @@ struct LlamaLoad {
   bool has_metadata = false, has_draft = false, is_in_draft = false;
 };
 
+// Of one container.
 class LlamaLogReader {
  public:
   explicit LlamaLogReader(const Source &source) : source_(source) {}
 
+  void read(std::string_view line, int64_t number) {
+    number_ = number;
+    read_version(line);
+    read_card(line);
+    read_model(line);
+    if (load_.line == 0 || load_.outcome == "ok") return;
+    read_outcome(line);
+    if (load_.is_in_draft) return;
+    read_settings(line);
+    read_buffer_size(line);
+  }
+
   // Only the last start of each model counts.
-  Jobs read() {
-    std::string plain;
-    for (std::string_view line : split_lines(source_.text)) {
-      ++number_;
-      if (contains(line, "\x1b") || contains(line, "\u00a0")) line = plain = plain_line(line);
-      read_version(line);
-      read_card(line);
-      read_model(line);
-      if (load_.line == 0 || load_.outcome == "ok") continue;
-      read_outcome(line);
-      if (load_.is_in_draft) continue;
-      read_settings(line);
-      read_buffer_size(line);
-    }
+  void add_jobs_to(Jobs &jobs) {
     finish();
-    Jobs jobs;
     for (auto &[model, job] : jobs_) jobs.push_back(std::move(job));
-    std::ranges::sort(jobs, {}, &CheckedJob::line);
-    return jobs;
   }
 
  private:
@@ -241,7 +238,19 @@ class LlamaLogReader {
 
 Jobs jobs_in_llama_log(const Source &source) {
   const bool is_log = source.may_be_log && (contains(source.text, kMetadata) || contains(source.text, kLoading));
-  return is_log ? LlamaLogReader(source).read() : Jobs();
+  if (!is_log) return {};
+  std::map<std::string, LlamaLogReader, std::less<>> readers;
+  std::string plain;
+  for (int64_t number = 0; std::string_view line : split_lines(source.text)) {
+    line = plain_line(line, plain);
+    const std::string_view name = container_of(line);
+    const bool has_room = readers.size() < kMostContainers || readers.contains(name);
+    readers.try_emplace(std::string(has_room ? name : ""), source).first->second.read(line, ++number);
+  }
+  Jobs jobs;
+  for (auto &[name, reader] : readers) reader.add_jobs_to(jobs);
+  std::ranges::sort(jobs, {}, &CheckedJob::line);
+  return jobs;
 }
 
 }  // namespace accelplan

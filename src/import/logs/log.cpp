@@ -12,7 +12,7 @@
 namespace accelplan {
 namespace {
 
-constexpr size_t kMostContainers = 64, kLongestPrefix = 200;
+constexpr size_t kMostJobs = 64;
 
 // One start, as far as it has been read.
 struct LoggedStart : ObservedStart {
@@ -20,18 +20,9 @@ struct LoggedStart : ObservedStart {
   std::string flags, settings, card;
   NamedTexts values;  // of single flags
   std::array<const LogPattern *, std::size(kFigureNames)> givers{};
-  bool is_engines = false;  // some line is of no other program
+  bool has_own_line = false;  // some line is of no other program
   int outcome_rank = 0;
 };
-
-// As kubectl logs --prefix and docker compose logs name it; empty for neither.
-std::string_view container_of(std::string_view line) {
-  line = line.substr(0, kLongestPrefix);
-  if (line.starts_with("[pod/")) return line.substr(0, line.find(']'));
-  const std::string_view name = trim(line.substr(0, line.find(" | ")));
-  return contains(line, " | ") && has_only_alphanumerics_and("-_.", name) && !name.empty() && !is_digit(name[0]) ? name
-                                                                                                                 : "";
-}
 
 // As "[2026-06-07 19:06:22 DP0 TP1]".
 bool is_of_later_rank(std::string_view line) {
@@ -61,12 +52,12 @@ class LogReader {
 
   // Of a container that started again, only the last start of each model counts.
   Jobs read() {
+    std::string plain;
     std::string_view text = source_.text;
     for (int64_t number = 1; !text.empty(); ++number) {
       const std::string_view line = text.substr(0, text.find('\n'));
       text.remove_prefix(std::min(text.size(), line.size() + 1));
-      contains(line, "\x1b") || contains(line, "\u00a0") ? read_line(plain_line(line), number)
-                                                         : read_line(line, number);
+      read_line(plain_line(line, plain), number);
     }
     for (auto &[container, start] : starts_) finish(container, start);
     Jobs jobs;
@@ -84,8 +75,7 @@ class LogReader {
       if (found == starts_.end())
         found = starts_.try_emplace(std::string(starts_.size() < kMostContainers ? container_of(line) : "")).first;
       LoggedStart &start = found->second;
-      const bool lists_flags = pattern.begins_start() && pattern.names.back() == "flags";
-      if (pattern.begins_start() && (!start.outcome.empty() || (lists_flags && !start.flags.empty()))) {
+      if (begins_another(pattern, start)) {
         const std::string version = start.outcome.empty() ? start.version : "";
         finish(found->first, start);
         start = {};
@@ -95,6 +85,14 @@ class LogReader {
       read_gaps(pattern, line, start);
       if (!pattern.outcome.empty()) read_outcome(pattern, number, start);
     }
+  }
+
+  // A start that was interrupted has no outcome. Each of its replicas may list its settings, but before any has loaded.
+  static bool begins_another(const LogPattern &pattern, const LoggedStart &start) {
+    if (!pattern.begins_start()) return false;
+    const std::string &listed = pattern.names.back();
+    return !start.outcome.empty() || (listed == "flags" && !start.flags.empty()) ||
+           (listed == "settings" && start.flags.empty() && start.logged.of(Figure::weights));
   }
 
   void read_gaps(const LogPattern &pattern, std::string_view line, LoggedStart &start) {
@@ -119,7 +117,7 @@ class LogReader {
         is_whole &= read_figure(pattern, name, text, line, start);
       }
     }
-    start.is_engines |= is_whole && !pattern.is_common;
+    start.has_own_line |= is_whole && !pattern.is_common;
   }
 
   // A name that starts with + is one part of a sum, which the first rank's lines make up.
@@ -205,7 +203,7 @@ class LogReader {
   }
 
   void finish(const std::string &container, LoggedStart &start) {
-    if (!start.is_engines) return;
+    if (!start.has_own_line) return;
     try {
       CheckedJob job = read_job(command_of(start, parser_of(format_.engine)), source_.given);
       job.file = source_.name;
@@ -215,7 +213,7 @@ class LogReader {
       // A build from a checkout with no tags calls itself 0.1.dev.
       if (!start.version.starts_with("0.1.dev")) job.version = start.version.substr(0, start.version.find('+'));
       job.observed = std::move(start);
-      if (jobs_.size() == kMostContainers) jobs_.erase(jobs_.begin());
+      if (jobs_.size() == kMostJobs) jobs_.erase(jobs_.begin());
       NamedText key{container, job.model};
       jobs_.insert_or_assign(std::move(key), std::move(job));
     } catch (const Error &error) {

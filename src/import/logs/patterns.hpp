@@ -29,7 +29,12 @@ struct LogFormat {
 
 const std::vector<LogFormat> &log_formats();
 
-// Without colours, and with plain spaces for those of a web page.
-std::string plain_line(std::string_view line);
+// Without colours, and with plain spaces for those of a web page. The result may borrow from `storage`.
+std::string_view plain_line(std::string_view line, std::string &storage);
+
+// Whose line it is, as kubectl logs --prefix, docker compose logs or journalctl name that; empty for none of them.
+std::string_view container_of(std::string_view line);
+
+inline constexpr size_t kMostContainers = 64, kLongestPrefix = 200;
 
 }  // namespace accelplan

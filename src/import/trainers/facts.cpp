@@ -25,10 +25,10 @@ std::string describe_setting(const TrainerSetting &setting) {
           describe_setting(*other), is_elsewhere ? format(" at {}:{}", other->file, other->line) : "", why);
 }
 
-// As the trainers' parsers read a switch.
-std::string as_matched(std::string_view value) {
+// As the trainers' parsers read a switch. Any other value stays as it is, in lower case.
+std::string as_switch(std::string_view value) {
   const std::string lower = to_lower(value);
-  return lower == "yes" || lower == "on" ? "true" : lower;
+  return is_word_of(lower, "yes on t y 1") ? "true" : is_word_of(lower, "no off f n 0") ? "false" : lower;
 }
 
 // `condition` is a key that is on, or KEY=VALUE.
@@ -36,7 +36,8 @@ const TrainerSetting *setting_that_meets(const TrainerJob &job, std::string_view
   const std::vector<std::string_view> parts = split(condition, '=');
   const TrainerSetting *setting = job.find(parts[0]);
   if (setting == nullptr || has_unknown(setting->value)) return nullptr;
-  return (parts.size() == 1 ? setting->is_on() : as_matched(setting->value) == parts[1]) ? setting : nullptr;
+  const bool meets = parts.size() == 1 ? setting->is_on() : as_switch(setting->value) == as_switch(parts[1]);
+  return meets ? setting : nullptr;
 }
 
 }  // namespace
@@ -84,8 +85,10 @@ void TrainerFacts::apply(const TrainerSetting &setting, bool is_default) {
     unknown.emplace_back(setting.key, setting.value);
     return leave_unread(setting);
   }
+  const bool is_switch =
+      std::ranges::any_of(rows, [](const NamedText &row) { return is_word_of(row.first, "true false"); });
   const auto apply_row = [&](std::string_view value) {
-    const std::string matched = as_matched(value);
+    const std::string matched = is_switch ? as_switch(value) : to_lower(value);
     const auto row =
         std::ranges::find_if(rows, [&](const NamedText &each) { return matches_stars(each.first, matched); });
     const bool is_known = row != rows.end();

@@ -229,11 +229,12 @@ class TrainerReader {
     } else if (uses_fsdp_) {
       options_.zero = facts_.count("fsdp-stage", 0).value_or(3);
       if (facts_.holds("fsdp-offloads") && options_.zero > 0) options_.offload = {"optimizer", "parameters"};
-      const int64_t replicas =
-          facts_.holds("hybrid") ? reading_.machines.value_or(1) : facts_.count("replicas").value_or(1);
+      const int64_t machines = reading_.machines.value_or(reading_.processes ? 1 : context_.machines);
+      const int64_t replicas = facts_.holds("hybrid") ? machines : facts_.count("replicas").value_or(1);
       if (replicas > 1 && options_.dp && options_.zero > 0)
         options_.shard = std::max<int64_t>(1, *options_.dp / replicas) * *options_.cp;
       if (options_.shard == 1) options_.zero = 0;
+      if (job_.table->is_trainer() && !facts_.holds("syncs-each-batch")) options_.defer_gradient_sync = true;
       if (adapts_ && facts_.count("fsdp-version") == 1)
         reading_.unread.emplace_back("what FSDP1 keeps beside adapters");
     }

@@ -21,6 +21,7 @@ struct TrainerReading {
 struct TrainerContext {
   const Model *model = nullptr;
   std::optional<int64_t> ranks;  // all that there are, which most trainers take unasked
+  int64_t machines = 1;          // that have those
 };
 
 // Settings that contradict each other are an error, with file and line.

@@ -1,10 +1,16 @@
 #include "import/trainers/plan.hpp"
 
+#include "base/checked.hpp"
 #include "base/text.hpp"
-#include "import/trainers/options.hpp"
 #include "planner/planner.hpp"
 
 namespace accelplan {
+
+TrainerContext context_of(const Plan &plan) {
+  const int64_t ranks = std::max<int64_t>(1, plan.usable_ranks);
+  const int64_t machines = ceil_div(ranks, std::max<int64_t>(1, plan.topology().first_device(1)));
+  return {plan.request.model.get(), ranks, std::min(machines, std::ssize(plan.topology().machines()))};
+}
 
 PlanRequest trainer_request(PlanRequest request, Options options) {
   const Options &given = request.options;
@@ -30,9 +36,9 @@ void plan_trainer_job(CheckedJob &job, std::shared_ptr<const Model> model, std::
   Options one_replica = read_trainer_job(*job.trainer, {request.model.get(), {}}).options;
   one_replica.dp = one_replica.tp = one_replica.cp = one_replica.shard = 1;
   one_replica.generator_tp = one_replica.global_batch = std::nullopt;
-  const int64_t ranks = make_plan(trainer_request(request, std::move(one_replica))).usable_ranks;
+  const TrainerContext context = context_of(make_plan(trainer_request(request, std::move(one_replica))));
 
-  TrainerReading reading = read_trainer_job(*job.trainer, {request.model.get(), std::max<int64_t>(1, ranks)});
+  TrainerReading reading = read_trainer_job(*job.trainer, context);
   Plan plan = make_plan(trainer_request(std::move(request), std::move(reading.options)));
   plan.is_partial = !job.unread.empty();
   job.plan = std::move(plan);

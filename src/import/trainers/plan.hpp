@@ -1,9 +1,12 @@
 #pragma once
 
 #include "import/check.hpp"
+#include "import/trainers/options.hpp"
 
 namespace accelplan {
 
+// It borrows the plan's model.
+TrainerContext context_of(const Plan &plan);
 // The request's hardware and reserve, with the trainer's settings. Nothing is left to search.
 PlanRequest trainer_request(PlanRequest request, Options options);
 

@@ -68,9 +68,11 @@ CheckedJob checked_trainer_job(TrainerJob trainer, const NamedFileReader &read, 
   const TrainerTable &table = *trainer.table;
   for (const auto &[key, prefix] : table.files) add_named(trainer, key, read);
   drop_unset(trainer);
-  for (const auto &[key, mode] : table.modes) {
-    const TrainerSetting *sign = trainer.find(key);
-    if (sign != nullptr && trainer.find("command") == nullptr)
+  for (const auto &[condition, mode] : table.modes) {
+    const std::vector<std::string_view> parts = split(condition, '=');
+    const TrainerSetting *sign = trainer.find(parts[0]);
+    if (sign != nullptr && (parts.size() == 1 || matches_stars(parts[1], sign->value)) &&
+        trainer.find("command") == nullptr)
       trainer.settings.push_back({"command", mode, sign->file, sign->line});
   }
   trainer.devices = hardware.devices;
@@ -145,12 +147,14 @@ Jobs jobs_of_unknown_trainer(const Source &source) {
           quote(keys.front().key()), known_trainers());
 }
 
-Jobs jobs_of_trainer_command(std::span<const std::string> words, const Surroundings &around, const Source &source) {
+Jobs jobs_of_trainer_command(std::span<const std::string> words, std::span<const std::string> assignments,
+                             const Surroundings &around, const Source &source) {
   const Location place{source.name, around.line};
   try {
     std::optional<TrainerJob> trainer = parse_trainer_command(words, around.variables, place);
     const NamedFileReader read = reader_near(source);
     if (!trainer || (trainer->table == nullptr && !identify_script(*trainer, read))) return {};
+    trainer->assignments.assign(assignments.begin(), assignments.end());
     return {checked_trainer_job(std::move(*trainer), read, around.hardware, source.given)};
   } catch (const Error &error) {
     return {source.refused_job(frameworks().front().name, error.at(place))};
@@ -166,6 +170,7 @@ std::optional<CheckedJob> read_trainer_command(std::span<const std::string> word
   if (words.empty() || find_engine_start(words)) return std::nullopt;
   std::optional<TrainerJob> trainer = parse_trainer_command(words, variables, {});
   if (!trainer) return std::nullopt;
+  for (const auto &[name, value] : variables) trainer->assignments.push_back(format("{}={}", name, value));
   const NamedFileReader read = reader_in(setting_value(given.set_env, "PWD"));
   if (trainer->table == nullptr && !identify_script(*trainer, read)) {
     if (trainer->start == TrainerStart::python) return std::nullopt;

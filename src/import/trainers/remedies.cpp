@@ -21,7 +21,7 @@ class KeyRemedies {
       : job_(job),
         table_(*job.table),
         plan_(plan),
-        context_{plan.request.model.get(), plan.usable_ranks},
+        context_(context_of(plan)),
         reading_(read_trainer_job(job, context_)),
         takes_flags_(!job.words.empty() && (table_.flags_override || job.config.empty())) {}
 
@@ -31,6 +31,7 @@ class KeyRemedies {
   };
 
   std::vector<Found> find() {
+    offer_first(fewer_processes());
     offer_first(smaller_batches());
     offer_first(generator_changes());
     offer_each(/*changes_quality=*/false);
@@ -45,9 +46,11 @@ class KeyRemedies {
   // The job's own command with these flags, or lines for its config.
   std::string text_to_paste(const NamedTexts &keys, MendedWords mended) const {
     if (!takes_flags_) return format("# In {}:\n{}\n", quote(job_.config), join(lines_of(keys), "\n"));
-    std::vector<std::string> variables, words;
+    std::vector<std::string> variables = job_.assignments, words;
     for (const TrainerSetting &setting : job_.settings) {
-      if (setting.key.starts_with('$')) variables.push_back(format("{}={}", setting.key.substr(1), setting.value));
+      if (!setting.key.starts_with('$')) continue;
+      std::string word = format("{}={}", setting.key.substr(1), setting.value);
+      if (std::ranges::count(variables, word) == 0) variables.push_back(std::move(word));
     }
     for (const TrainerFlag &flag : trainer_flags(job_)) {
       if (!text_named(keys, flag.key).empty()) mended.drop(flag.first, flag.end);
@@ -159,10 +162,12 @@ class KeyRemedies {
 
   // Adds each that helps until the job fits, and then takes out those that it can do without.
   void offer_together(bool may_change_quality) {
-    Edits all = smaller_batches(), taken;
-    if (!all.empty()) all.erase(all.begin(), all.end() - 1);
-    std::ranges::copy_if(table_.remedies, std::back_inserter(all),
-                         [&](const KeyRemedy &edit) { return may_change_quality || !edit.changes_quality; });
+    Edits all = fewer_processes(), taken;
+    const Edits batches = smaller_batches();
+    const auto add_if = [&](const auto &test) { std::ranges::copy_if(table_.remedies, std::back_inserter(all), test); };
+    add_if([](const KeyRemedy &edit) { return edit.before_batch; });
+    if (!batches.empty()) all.push_back(batches.back());
+    add_if([&](const KeyRemedy &edit) { return !edit.before_batch && (may_change_quality || !edit.changes_quality); });
     for (const KeyRemedy &edit : all) {
       const auto before = plan_with(keys_of(taken));
       if (before && before->has_room()) break;
@@ -182,6 +187,15 @@ class KeyRemedies {
   }
 
   std::string key_for(std::string_view fact) const { return std::string(table_.key_for(fact)); }
+
+  // The trainer's own program passes the flag on to Accelerate, where it replaces the count of a config.
+  Edits fewer_processes() const {
+    if (job_.start != TrainerStart::own_program || job_.find("accelerate_config") == nullptr ||
+        reading_.processes <= context_.ranks) {
+      return {};
+    }
+    return {{"Start one process for each GPU", {{key_for("launched"), format("{}", *context_.ranks)}}}};
+  }
 
   // The largest first. The step keeps its examples.
   Edits smaller_batches() const {

@@ -44,7 +44,7 @@ std::vector<TrainerSetting> settings_of_preset(std::string_view preset, const Tr
 }  // namespace
 
 bool TrainerSetting::is_on() const {
-  constexpr std::string_view kOff[] = {"false", "no", "none", "null", "off", "0", "0.0", ""};
+  constexpr std::string_view kOff[] = {"false", "f", "n", "no", "none", "null", "off", "0", "0.0", ""};
   return std::ranges::count(kOff, to_lower(value)) == 0;
 }
 

@@ -25,11 +25,12 @@ enum class TrainerStart : uint8_t { unknown, own_program, launcher, python };
 struct TrainerJob {
   const TrainerTable *table = nullptr;
   std::vector<TrainerSetting> settings;
-  std::vector<std::string> words;  // of its command, from the launcher on; none for a config alone
-  size_t first_argument = 0;       // the trainer's own first word
-  std::string config;              // the file that has the trainer's keys; empty for none
-  std::string script;              // when that is none of the trainer's own
-  std::optional<int64_t> devices;  // that its surroundings give each machine
+  std::vector<std::string> words;        // of its command, from the launcher on; none for a config alone
+  std::vector<std::string> assignments;  // NAME=VALUE, written in front of them
+  size_t first_argument = 0;             // the trainer's own first word
+  std::string config;                    // the file that has the trainer's keys; empty for none
+  std::string script;                    // when that is none of the trainer's own
+  std::optional<int64_t> devices;        // that its surroundings give each machine
   std::optional<int64_t> machines;
   TrainerStart start = TrainerStart::unknown;
 

@@ -38,7 +38,8 @@ void lay_over(Node node, KeyMeaning &meaning) {
 }
 
 void KeyRemedy::read(Row &row) {
-  row("message", message)("keys", keys)("unless_set", unless_set)("changes_quality", changes_quality);
+  row("message", message)("keys", keys)("unless_set", unless_set)("changes_quality", changes_quality)("before_batch",
+                                                                                                      before_batch);
 }
 
 void TrainerTable::read(Row &row) {

@@ -16,6 +16,7 @@ struct KeyRemedy {
   std::string message;
   NamedTexts keys, unless_set;  // the values are YAML
   bool changes_quality = false;
+  bool before_batch = false;  // without it, accumulating smaller batches may cost more than it saves
 
   void read(Row &row);
 };

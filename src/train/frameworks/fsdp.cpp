@@ -5,10 +5,11 @@
 namespace accelplan {
 namespace {
 
+bool offloads_state(const TrainingJob &job) { return job.offloads_optimizer || job.offloads_parameters; }
+
 // With one replica there is nothing to shard, and Accelerate takes no mesh of tp alone.
 bool is_wrapped_in_fsdp(const TrainingJob &job, const TrainingLayout &layout) {
-  const bool offloads_state = job.offloads_optimizer || job.offloads_parameters;
-  return layout.zero >= 2 && (layout.shard > 1 || (offloads_state && layout.ranks() == 1));
+  return layout.zero >= 2 && (layout.shard > 1 || (offloads_state(job) && layout.ranks() == 1));
 }
 
 // Each setting is a key of the config, and the variable that `accelerate launch` would make of it.
@@ -24,7 +25,6 @@ class AccelerateSettings {
   }
 
  private:
-  bool offloads_state() const { return job_.offloads_optimizer || job_.offloads_parameters; }
   bool is_sharded() const { return is_wrapped_in_fsdp(job_, layout_); }
 
   template <typename Value>
@@ -80,7 +80,7 @@ class AccelerateSettings {
     set("fsdp_version", "FSDP_VERSION", 2);
     set("fsdp_auto_wrap_policy", "FSDP_AUTO_WRAP_POLICY", "TRANSFORMER_BASED_WRAP");
     set("fsdp_reshard_after_forward", "FSDP_RESHARD_AFTER_FORWARD", layout_.zero == 3);
-    set("fsdp_offload_params", "FSDP_OFFLOAD_PARAMS", offloads_state());
+    set("fsdp_offload_params", "FSDP_OFFLOAD_PARAMS", offloads_state(job_));
     set("fsdp_activation_checkpointing", "FSDP_ACTIVATION_CHECKPOINTING", recomputes);
     if (recomputes && job_.offloads_activations) {
       set("fsdp_activation_checkpointing_offload", "FSDP_ACTIVATION_CHECKPOINTING_OFFLOAD", true);
@@ -107,10 +107,10 @@ class AccelerateSettings {
     out_.note(
         "Set the batch in the script (Trainer: --per_device_train_batch_size {} --gradient_accumulation_steps {}).",
         out_.examples(), layout_.micro_batches);
-    if (is_sharded() && layout_.micro_batches > 1 && layout_.pp == 1) {
+    if (is_sharded() && layout_.micro_batches > 1 && layout_.pp == 1 && !job_.defers_gradient_sync) {
       out_.note(
-          "Reduce gradients after every micro-batch, or they are kept whole (sync_each_batch=True in "
-          "Accelerate's GradientAccumulationPlugin).");
+          "Reduce gradients after every micro-batch, or they are kept whole (Trainer: --accelerator_config '{}').",
+          R"({"gradient_accumulation_kwargs": {"sync_each_batch": true}})");
     }
     if (layout_.recompute == Recompute::full && !is_sharded()) {
       out_.note("Recompute every layer (Trainer: --gradient_checkpointing).");
@@ -122,7 +122,7 @@ class AccelerateSettings {
 
   void note_layout() {
     if (layout_.zero == 1) out_.note("Shard the optimizer over {} ranks with ZeroRedundancyOptimizer.", layout_.shard);
-    if (offloads_state() && !is_sharded())
+    if (offloads_state(job_) && !is_sharded())
       out_.note("Keep the optimizer on the host with torchao's CPUOffloadOptimizer.");
     if (is_sharded() && job_.offloads_optimizer != job_.offloads_parameters) {
       out_.note("FSDP offloads parameters, gradients and the optimizer together.");
@@ -172,11 +172,20 @@ struct Fsdp final : Framework {
     return axis != TrainingAxis::cp || attends_to_whole_context(job);
   }
 
-  // Stage 2 shards the weights too, and keeps them gathered between the passes. One replica runs without FSDP, unless
-  // it is to offload.
+  bool combines_axes(const TrainingJob &job, const TrainingLayout &layout, std::string *why) const override {
+    if (!Framework::combines_axes(job, layout, why)) return false;
+    return !job.offloads_parameters || layout.zero < 2 || is_wrapped_in_fsdp(job, layout) ||
+           refuse_mesh(why, "with tp or pp, FSDP offloads parameters only when it shards them too");
+  }
+
+  // Stage 2 shards the weights too, and keeps them gathered between the passes.
   bool shards_weights(const TrainingJob &job, const TrainingLayout &layout) const override {
-    return Framework::shards_weights(job, layout) &&
-           (layout.replicas() > 1 || job.offloads_optimizer || job.offloads_parameters);
+    return is_wrapped_in_fsdp(job, layout);
+  }
+
+  // A pipeline's are counted with its stage.
+  bool keeps_gradients_whole(const TrainingJob &job, const TrainingLayout &layout) const override {
+    return job.defers_gradient_sync && is_wrapped_in_fsdp(job, layout) && layout.micro_batches > 1 && layout.pp == 1;
   }
 
   // DistributedDataParallel's buckets are a second copy of every gradient.

@@ -130,6 +130,9 @@ struct Megatron final : Framework {
     if (layout.zero != 1 && (job.offloads_optimizer || job.optimizer == Optimizer::adamw_8bit)) {
       return refuse_mesh(why, "Megatron offloads the optimizer, or keeps it in 8 bits, only at ZeRO stage 1");
     }
+    if (layout.zero > 0 && job.optimizer == Optimizer::sgd) {
+      return refuse_mesh(why, "Megatron's distributed optimizer takes no SGD, which needs ZeRO stage 0");
+    }
     return true;
   }
 

@@ -69,6 +69,11 @@ OffLedger fill_training_ledger(StageLedger &ledger, const TrainingJob &job, cons
   ledger.add_others(job.reserve);
   ledger.add_exact("left to the host", runtime, ledger.memory.host_share());
   ledger.add_exact("gradients", gradients, state.gradients);
+  if (job.framework->keeps_gradients_whole(job, layout)) {
+    // The last micro-batch frees them as it makes the shards.
+    const int64_t whole = checked_mul(stage.whole.trained, compute_bytes(job));
+    ledger.add_exact("unreduced gradients", activations, std::max<int64_t>(0, whole - state.gradients));
+  }
   ledger.add_exact("optimizer state", optimizer, state.optimizer);
   ledger.add_fitted("saved activations", activations, saved);
   ledger.add_fitted("logits and loss", activations, logits);
@@ -84,13 +89,11 @@ OffLedger fill_training_ledger(StageLedger &ledger, const TrainingJob &job, cons
 
 // The parameters that a token passes through; an embedding is only looked up.
 double computed_parameters(const StageContents &stage) {
-  auto sum = static_cast<double>(stage.head.parameters);
+  double sum = real(stage.head.parameters);
   for (const StageContents::Layers &kind : stage.kinds) {
-    const auto experts = static_cast<double>(kind.each.expert_parameters);
-    const double idle = kind.block->experts == 0 ? 0
-                                                 : 1 - static_cast<double>(kind.block->experts_per_token) /
-                                                           static_cast<double>(kind.block->experts);
-    sum += static_cast<double>(kind.count) * (static_cast<double>(kind.each.parameters) - idle * experts);
+    const Block &block = *kind.block;
+    const double idle = block.experts == 0 ? 0 : 1 - real(block.experts_per_token) / real(block.experts);
+    sum += real(kind.count) * (real(kind.each.parameters) - idle * real(kind.each.expert_parameters));
   }
   return sum;
 }

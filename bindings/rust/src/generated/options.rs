@@ -793,6 +793,12 @@ impl Options {
         Self(self.0.with("unfused-optimizer", value.to_string()))
     }
 
+    /// FSDP accumulates under no_sync, as transformers' Trainer does by default, and so keeps whole gradients
+    /// (default: off).
+    pub fn defer_gradient_sync(self, value: bool) -> Self {
+        Self(self.0.with("defer-gradient-sync", value.to_string()))
+    }
+
     /// Number format that mixed precision keeps gradients in (default: the framework's).
     pub fn gradient_dtype(self, value: GradientDtype) -> Self {
         Self(self.0.with(
