@@ -17,7 +17,7 @@ build() {
   done
   (($# == 0)) || shift
   if [[ ! -f $dir/build.ninja ]]; then
-    meson setup "$dir" "$root" "${options[@]}" >&2 || return
+    meson setup --reconfigure "$dir" "$root" "${options[@]}" >&2 || return  # an earlier one may have been interrupted
     printf '%s\n' "${options[@]}" >"$dir/options.given"
   fi
   for option in "${options[@]}"; do

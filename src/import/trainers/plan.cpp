@@ -9,7 +9,7 @@ namespace accelplan {
 TrainerContext context_of(const Plan &plan) {
   const int64_t ranks = std::max<int64_t>(1, plan.usable_ranks);
   const int64_t machines = ceil_div(ranks, std::max<int64_t>(1, plan.topology().first_device(1)));
-  return {plan.request.model.get(), ranks, std::min(machines, std::ssize(plan.topology().machines()))};
+  return {plan.request.model.get(), ranks, std::min<int64_t>(machines, std::ssize(plan.topology().machines()))};
 }
 
 PlanRequest trainer_request(PlanRequest request, Options options) {
