@@ -7,6 +7,7 @@
 #include "import/typos.hpp"
 #include "import/unknown.hpp"
 #include "model/builder.hpp"
+#include "serve/engine.hpp"
 #include "serve/speculation.hpp"
 
 namespace accelplan {
@@ -100,6 +101,18 @@ void override_flags(CheckedJob &job, Options &given) {
   }
 }
 
+// A later release may have the flag: about 2% of vLLM's and SGLang's are that near another. Far more of llama.cpp's are.
+void refuse_mistyped_flag(const CheckedJob &job, const Options &given) {
+  const std::vector<Typo> typos = job.trainer || job.command.llama ? std::vector<Typo>() : typos_of(job);
+  if (typos.empty()) return;
+  const ReleaseChoice engine =
+      choose_engine(given.engine.value_or(job.version.empty() ? job.engine : format("{}@{}", job.engine, job.version)));
+  if (engine.number > parse_version(engine.release->newest)) return;
+  fail(Status::invalid_argument, "bad_argument",
+       "{} {} has no flag {}, and would not start; did you mean {}? For a later release, pass --engine {}@VERSION",
+       engine.release->title, engine.version, quote(typos[0].typed), typos[0].meant, job.engine);
+}
+
 void plan_on_source(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_ptr<const Topology> topology,
                     Options given) {
   const AskedHardware &asked = job.hardware;
@@ -182,6 +195,7 @@ void judge_job(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_
                Options given) {
   try {
     override_flags(job, given);
+    refuse_mistyped_flag(job, given);
     if (model == nullptr) model = preset_of_repository(job.command);
     if (const NamedText *unknown = unknown_axis(job))
       fail(Status::not_found, "unknown_value", "{}", describe_dependence(*unknown));
@@ -224,7 +238,7 @@ std::vector<Finding> findings_of(const CheckedJob &job) {
   for (const Typo &typo : typos_of(job)) {
     findings.push_back({Severity::warning, "typo",
                         format("{} is not known{}; did you mean {}?", quote(typo.typed),
-                               job.trainer ? "" : ", and would stop the start", typo.meant)});
+                               job.trainer ? "" : ", and may stop the start", typo.meant)});
   }
   if (!job.unread.empty())
     findings.push_back({Severity::note, "unread", "not counted, and may change memory: " + join(job.unread, ", ")});

@@ -214,6 +214,15 @@ def test_every_view_is_accessible_and_fits_the_screen(visit, cli, viewport, sche
     for view in views(shown, cli):
         assert axe_violations(shown.page) == [], view
         assert shown.page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], view
+        for table in shown.part("choices").locator(".scroll").all():
+            assert table.evaluate("(table) => table.scrollWidth <= table.clientWidth"), view
+
+
+def test_a_mac_is_found_by_its_products_name(visit):
+    shown = visit("#model=qwen3-8b&on=L4")
+    assert "qwen3-8b on 1 × L4" in shown.verdict
+    shown.type("on", "MacBook Pro M3 Max")
+    assert "M3_Max" in shown.page.get_by_role("listbox").get_by_role("option").first.text_content()
 
 
 def test_a_phone_shows_the_verdict_while_the_form_fills_the_screen(visit):

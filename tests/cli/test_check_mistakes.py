@@ -79,11 +79,19 @@ def test_a_mistyped_key_of_a_config_gets_a_hint(cli, key):
     ],
 )
 def test_a_mended_command_has_no_typo(cli, command, kept, gone):
-    (job,) = cli.json("check", "--on=L4", "--", *command.split())["jobs"]
+    ask = "check", "--on=L4", *(["--engine=vllm@99.0"] if "vllm" in command else []), "--"
+    (job,) = cli.json(*ask, *command.split())["jobs"]
     assert kept in job["fixed"] and not any(word in job["fixed"] for word in gone)
     (again,) = cli.json("check", "--on=L4", "--", *shlex.split(job["fixed"]))["jobs"]
     assert again["fits"] and not messages(again, "typo")
-    assert "did you mean" in cli.run("check", "--on=L4", "--", *command.split()).stdout
+    assert "did you mean" in cli.run(*ask, *command.split()).stdout
+
+
+@pytest.mark.parametrize(("tag", "status"), [("latest", 2), ("v0.30.0", 2), ("v99.0.0", 0)])
+def test_a_slip_is_an_error_unless_the_release_is_later_than_any_known(cli, tag, status):
+    script = f"docker run vllm/vllm-openai:{tag} qwen3-8b --max-model-len 8192 --enforce-eagre"
+    done = cli.run("check", "--on=H100", cli.write("a.sh", script))
+    assert done.returncode == status and "did you mean --enforce-eager?" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("on", ["RTX_4090", "Apple M2 Ultra"])

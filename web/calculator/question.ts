@@ -74,7 +74,7 @@ export function toAddress({kind, setups, choice}: Question): string {
 }
 
 export function fromAddress(fragment: string): Question {
-  const pairs = new URLSearchParams(fragment.slice(1)), kind = KINDS.find(({id}) => id === pairs.get("ask"));
+  const pairs = new URLSearchParams(fragment.slice(1)), kind = KINDS.find(({id}) => id === (pairs.get("ask") ?? (pairs.has("model") && KINDS[0].id)));
   if (!kind) return {kind: KINDS[0], setups: [{...BLANK, ...EXAMPLE, options: KINDS[0].example}], choice: 0};
   const own = [...pairs].filter(([name]) => name !== "ask" && name !== "choice");
   const second = own.filter(([name]) => name.startsWith(SECOND)).map(([name, value]): [string, string] => [name.slice(SECOND.length), value]);

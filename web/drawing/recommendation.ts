@@ -22,7 +22,9 @@ function bestFigures(choices: Choice[], view: ChoiceView): HTMLElement {
   const best = (title: string, measure: (choice: Choice) => Maybe<number>, show: (value: number) => string, sign = 1): Figure | false => {
     const scored = choices.map((choice, index) => ({index, value: measure(choice) ?? 0})).filter(({value}) => value > 0);
     const first = scored.sort((a, b) => sign * (a.value - b.value)).at(0);
-    return first !== undefined && [title, show(first.value), html("a", choiceLink(view, first.index), choiceName(choices[first.index]))];
+    return first !== undefined && [title, show(first.value), [
+      html("a", choiceLink(view, first.index), choiceName(choices[first.index])), html("div", {}, choices[first.index].provider),
+    ]];
   };
   return figures([
     best("Cheapest an hour", (c) => c.usd_per_hour, dollars),
@@ -60,7 +62,7 @@ function choiceSection(choices: Choice[], view: ChoiceView): HTMLElement {
   const note = ["Cheapest first, each at the fewest machines that fit with room.", !training && " The speed is one stream's.",
     options.goal === "devices" && " Each mesh takes the fewest devices; the goal “latency” can be faster at the same price."];
   const columns = present<[string, (choice: Choice, index: number) => Content]>([
-    ["Instance", (c, index) => html("a", {...choiceLink(view, index), title: choiceName(c)}, choiceName(c))],
+    ["Instance", (c, index) => html("a", choiceLink(view, index), choiceName(c))],
     ["Provider", (c) => c.provider ?? "–"],
     ["Card", (c) => c.plan.memory.accelerator],
     ["Mesh", (c) => [(c.replicas ?? 1) > 1 && [c.replicas, " × "], meshSummary(c.plan.parallel), "quant" in c.plan.options && `, ${c.plan.options.quant}`]],

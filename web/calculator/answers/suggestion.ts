@@ -16,7 +16,8 @@ export function suggestionSections({choices, context, min_tokens_per_s, assumed_
       [terms, assumed_host_bytes != null && ` The host is taken to have ${number(assumed_host_bytes / 2 ** 30)} GiB.`]),
     section({part: "choices", title: "Models", note: "The most parameters come first, which is no ranking of quality. Choose one for its plan."},
       table("Models", ["Model", "Weights", "Engine", "Tok/s", "Size", "Longest context", "On the host, GiB"], choices.map(({model, quant, plan}, index) => [
-        html("a", choiceLink(view, index), model), quant, plan.engine.title, roughRate(plan.speed?.decode_tokens_per_s), shortNumber(plan.model.parameters),
+        html("a", choiceLink(view, index), model), quant, [plan.engine.title, plan.hardware_device_count > 1 && ` on ${counted(plan.ranks.length, "GPU")}`],
+        roughRate(plan.speed?.decode_tokens_per_s), shortNumber(plan.model.parameters),
         number(plan.serving?.max_context ?? 0), plan.offload?.host_weight_bytes ? gib(plan.offload.host_weight_bytes) : "–",
       ]), 3)),
     chosenPlace(),

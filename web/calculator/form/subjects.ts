@@ -51,10 +51,16 @@ function splitCount(on: string, unsaid = ""): [count: string, name: string] {
   return found ? [found[1], found[2]] : [unsaid, on];
 }
 
+// People know a Mac by its product's name, and must then choose its chip.
+const APPLE_PRODUCTS = "Apple MacBook Air Pro iMac mini Studio";
+
 function hardwareOffers({cards, instances}: Lists, text: string): Offer[] {
   const [count, name] = splitCount(text);
   return matching([
-    ...cards.map(({id, vendor, memory_gb}) => ({value: id, detail: memory_gb == null ? "" : `${memory_gb} GB`, keywords: `${vendor ?? ""} ${memory_gb ?? ""}GB`})),
+    ...cards.map(({id, vendor, memory_gb}) => ({
+      value: id, detail: memory_gb == null ? "" : `${memory_gb} GB`,
+      keywords: `${vendor === "Apple" ? APPLE_PRODUCTS : vendor ?? ""} ${memory_gb ?? ""}GB`,
+    })),
     ...instances.map(({id, provider, accelerator, devices}) =>
       ({value: id, detail: `${devices} × ${accelerator}`, keywords: `${provider ?? ""} ${accelerator}`})),
   ], name).map((offer) => (name === text ? offer : {...offer, value: `${count}x${offer.value}`}));
