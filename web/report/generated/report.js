@@ -676,7 +676,10 @@ function bestFigures(choices, view) {
   const best = (title, measure, show, sign = 1) => {
     const scored = choices.map((choice, index) => ({ index, value: measure(choice) ?? 0 })).filter(({ value }) => value > 0);
     const first = scored.sort((a, b) => sign * (a.value - b.value)).at(0);
-    return first !== void 0 && [title, show(first.value), html("a", choiceLink(view, first.index), choiceName(choices[first.index]))];
+    return first !== void 0 && [title, show(first.value), [
+      html("a", choiceLink(view, first.index), choiceName(choices[first.index])),
+      html("div", {}, choices[first.index].provider)
+    ]];
   };
   return figures([
     best("Cheapest an hour", (c) => c.usd_per_hour, dollars),
@@ -722,7 +725,7 @@ function choiceSection(choices, view) {
     options.goal === "devices" && " Each mesh takes the fewest devices; the goal \u201Clatency\u201D can be faster at the same price."
   ];
   const columns = present([
-    ["Instance", (c, index) => html("a", { ...choiceLink(view, index), title: choiceName(c) }, choiceName(c))],
+    ["Instance", (c, index) => html("a", choiceLink(view, index), choiceName(c))],
     ["Provider", (c) => c.provider ?? "\u2013"],
     ["Card", (c) => c.plan.memory.accelerator],
     ["Mesh", (c) => [(c.replicas ?? 1) > 1 && [c.replicas, " \xD7 "], meshSummary(c.plan.parallel), "quant" in c.plan.options && `, ${c.plan.options.quant}`]],
