@@ -69,7 +69,9 @@ void estimate_usable_bytes(Accelerator &card) {
     card.usable_bytes = estimate_from_total(card, *card.driver_total_bytes);
   } else if (card.marketed_gb) {
     const double left_by_ecc = card.vendor == "NVIDIA" ? 15.0 / 16 : 1;
-    card.usable_bytes = less_driver_reserve(checked_integer(*card.marketed_gb * kGiB * left_by_ecc));
+    // A saved topology takes no size of 0.
+    card.usable_bytes =
+        std::max<int64_t>(1, less_driver_reserve(checked_integer(*card.marketed_gb * kGiB * left_by_ecc)));
   }
   card.usable_is_estimate = card.usable_bytes.has_value();
 }

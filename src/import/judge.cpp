@@ -101,7 +101,8 @@ void override_flags(CheckedJob &job, Options &given) {
   }
 }
 
-// A later release may have the flag: about 2% of vLLM's and SGLang's are that near another. Far more of llama.cpp's are.
+// A later release may have the flag: about 2% of vLLM's and SGLang's are that near another. Far more of llama.cpp's
+// are.
 void refuse_mistyped_flag(const CheckedJob &job, const Options &given) {
   const std::vector<Typo> typos = job.trainer || job.command.llama ? std::vector<Typo>() : typos_of(job);
   if (typos.empty()) return;

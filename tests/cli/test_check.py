@@ -221,7 +221,9 @@ def test_an_older_release_stretches_the_context_with_its_own_flag(cli):
 
 def test_a_token_after_a_mistyped_flag_is_not_printed(cli):
     token = "sk-" + "a1" * 15
-    job = check(cli, "--on=L4", f"HF_TOKEN=a vllm serve Qwen/Qwen3-8B --hf-token b --api-kye={token}")
+    command = f"HF_TOKEN=a vllm serve Qwen/Qwen3-8B --hf-token b --api-kye={token}"
+    assert token not in cli.error("check", "--on=L4", "--", *command.split())["message"]
+    job = check(cli, "--on=L4 --engine=vllm@99.0", command)
     assert token not in json.dumps(job) and job["fixed"].count("HF_TOKEN=") == 1
 
 

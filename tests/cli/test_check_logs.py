@@ -97,6 +97,11 @@ def test_a_log_that_was_copied_from_a_web_page_is_read(cli):
     assert job_of(cli, text, "--list")["observed"]["outcome"] == "kv_too_small"
 
 
+def test_a_log_whose_lines_end_in_cr_is_read(cli):
+    text = (cli.samples / "check/failed.log").read_text()
+    assert job_of(cli, text.replace("\n", "\r"), "--list") == job_of(cli, text, "--list")
+
+
 def test_only_the_last_start_of_each_container_counts(cli):
     failed, started = (
         log(OOM).splitlines(),

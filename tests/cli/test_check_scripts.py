@@ -138,6 +138,7 @@ def test_a_job_of_a_sourced_file_has_the_line_that_leads_to_it(cli):
         ("#SBATCH --ntasks=1\n#SBATCH --gpus-per-task=h100:1", 1),
         ("#SBATCH -N 2 -n 4 --gpus-per-task=2", 8),
         ("#SBATCH --time=1:00\t# an hour\n#SBATCH\t--gres=gpu:1", 1),
+        ("$ cat a.sbatch\n#SBATCH --gres=gpu:1", 1),
         ("#SBATCH --gres=gpu:1\nset -e\n#SBATCH --gres=gpu:4", 1),
     ],
 )

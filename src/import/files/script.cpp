@@ -53,9 +53,9 @@ Jobs jobs_in_script(const Source &source) {
   Surroundings around;
   Words directives;
   std::string text;
-  // Slurm reads directives up to the first command.
+  // Slurm reads directives up to the first command. A line with a prompt was copied with the script.
   for (bool is_header = true; const std::string_view line : split_lines(source.text)) {
-    is_header &= trim(line).empty() || trim(line).starts_with('#');
+    is_header &= trim(line).empty() || trim(line).starts_with('#') || line.starts_with("$ ");
     if (is_header && line.starts_with(kDirective)) {
       const std::string_view flags = line.substr(kDirective.size());
       std::ranges::move(

@@ -54,8 +54,9 @@ class LogReader {
   Jobs read() {
     std::string plain;
     std::string_view text = source_.text;
+    const char line_end = contains(text, "\n") ? '\n' : '\r';  // beside LF, a CR is a progress bar's
     for (int64_t number = 1; !text.empty(); ++number) {
-      const std::string_view line = text.substr(0, text.find('\n'));
+      const std::string_view line = text.substr(0, text.find(line_end));
       text.remove_prefix(std::min(text.size(), line.size() + 1));
       read_line(plain_line(line, plain), number);
     }
