@@ -16,9 +16,18 @@ namespace {
 
 size_t utf8_prefix_size(std::string_view bytes) {
   const auto &utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  // libstdc++ lets encoded surrogates through. A window at a time keeps a text that has many of them linear.
+  constexpr size_t kWindow = 256;
+  const auto is_surrogate = [](char8_t lead, char8_t next) { return lead == 0xED && next >= 0xA0; };
   const auto *first = reinterpret_cast<const char8_t *>(bytes.data());
-  std::mbstate_t state{};
-  return static_cast<size_t>(utf8.length(state, first, first + bytes.size(), bytes.size()));
+  for (size_t size = 0;;) {
+    std::mbstate_t state{};
+    const char8_t *window = first + size;
+    const char8_t *end = window + utf8.length(state, window, first + std::min(bytes.size(), size + kWindow), kWindow);
+    const char8_t *good = std::adjacent_find(window, end, is_surrogate);
+    size = static_cast<size_t>(good - first);
+    if (good != end || good == window) return size;
+  }
 }
 
 // Not iconv: macOS keeps it in a library of its own, and in WebAssembly its tables would be a tenth of the download.

@@ -88,7 +88,12 @@ bool RemedyFinder::offer(std::optional<Trial> trial, const std::string &message)
     return has_room(remedy);
   };
   if (!has_room(remedy) && !name_pins(/*only_given=*/true) && !name_pins(/*only_given=*/false)) return false;
-  remedy.message = message + details.caveats;
+  const auto replaces_pin = [&](std::string_view axis) {
+    return option_text(options_, axis) && option_text(options_, axis) != option_text(details.options, axis);
+  };
+  const bool is_unsaid = remedy.hardware.empty() && !contains(message, details.layout_words) &&
+                         std::ranges::any_of(std::array{"tp", "pp"}, replaces_pin);
+  remedy.message = message + (is_unsaid ? ", with " + details.layout_words : "") + details.caveats;
   if (remedy.needs_checkpoint) remedy.message += "; needs another checkpoint";
   if (remedy.changes_quality) remedy.message += remedy.needs_checkpoint ? ", and changes quality" : "; changes quality";
   remedies_.push_back(std::move(remedy));

@@ -133,3 +133,9 @@ def test_a_remedy_raises_sglangs_fraction(cli):
         options = cli.json(*ask)["remedies"][0]["options"]
         assert float(options["utilization"]) > 0.7
         assert cli.json(*ask, *(f"--{name}={value}" for name, value in options.items()))["fits"]
+
+
+def test_a_remedy_names_the_mesh_that_it_changes(cli):
+    (job,) = cli.json("check", "--on=2xL4", "--reserve=1GiB", "--", "vllm", "serve", "llama-3.1-8b", "-q=fp8")["jobs"]
+    assert "--tensor-parallel-size 2" in job["fixed"]
+    assert "with tp 2" in job["plan"]["remedies"][job["fixed_by"]]["message"]

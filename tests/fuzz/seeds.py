@@ -166,7 +166,7 @@ def commands() -> Iterator[bytes]:
         "sglang serve m --tp 2 --dp 2 --enable-dp-attention --mem-frac 0.5 --context-length 1.5M",
         "LLAMA_ARG_CTX_SIZE=9000 llama-server -hf a/b:Q4_K_M -np 2 -ngl 20 -ts 3,1 -ot ffn=CPU -ctk q8_0 -dev CUDA1",
     ):
-        yield parts(command.replace(" ", "\n"), "reserve=1GiB")
+        yield parts(command.replace(" ", "\n"), "device-memory=20GiB")
 
 
 def sources(*patterns: str, folder: str = "check") -> Campaign:
