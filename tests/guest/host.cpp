@@ -88,6 +88,8 @@ std::string unchanged_by_failure(const Job &job) {
     count = 0;
     if (run.runs_out([&] { return ++count == first; })) {
       expect_same(job, "after allocation " + std::to_string(first) + " failed", run.review(), before);
+    } else {
+      run.review();  // which frees what the call has made
     }
     run.clean_up();
   }
