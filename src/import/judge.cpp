@@ -106,8 +106,7 @@ void override_flags(CheckedJob &job, Options &given) {
 void refuse_mistyped_flag(const CheckedJob &job, const Options &given) {
   const std::vector<Typo> typos = job.trainer || job.command.llama ? std::vector<Typo>() : typos_of(job);
   if (typos.empty()) return;
-  const ReleaseChoice engine =
-      choose_engine(given.engine.value_or(job.version.empty() ? job.engine : format("{}@{}", job.engine, job.version)));
+  const ReleaseChoice engine = choose_engine(given.engine.value_or(job.engine));
   if (engine.number > parse_version(engine.release->newest)) return;
   fail(Status::invalid_argument, "bad_argument",
        "{} {} has no flag {}, and would not start; did you mean {}? For a later release, pass --engine {}@VERSION",
@@ -131,7 +130,6 @@ void plan_on_source(CheckedJob &job, std::shared_ptr<const Model> model, std::sh
                   "CUDA_VISIBLE_DEVICES=" + asked.device_ids.substr(0, asked.device_ids.find(':'))};
   }
   if (!job.file.empty()) open_own_draft(job, given);
-  if (!given.engine && !job.version.empty()) given.engine = format("{}@{}", job.engine, job.version);
   if (!given.nodes && asked.machines > 1 && topology->machines().size() == 1)
     given.nodes = format("{}", *asked.machines);
   // An engine spreads its ranks evenly over its machines, however many devices each has.
@@ -196,6 +194,7 @@ void judge_job(CheckedJob &job, std::shared_ptr<const Model> model, std::shared_
                Options given) {
   try {
     override_flags(job, given);
+    if (!given.engine && !job.version.empty()) given.engine = format("{}@{}", job.engine, job.version);
     refuse_mistyped_flag(job, given);
     if (model == nullptr) model = preset_of_repository(job.command);
     if (const NamedText *unknown = unknown_axis(job))

@@ -4,11 +4,7 @@ import shlex
 import subprocess
 
 import pytest
-
-
-def jobs_in(cli, name, text):
-    return cli.json("check", "--list", cli.write(name, text))["jobs"]
-
+from test_check_files import jobs_in
 
 SCRIPTS = [
     "A=2; B=${C:-${A:-9}}; vllm serve m -tp $B",

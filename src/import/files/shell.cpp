@@ -73,12 +73,15 @@ class ShellFollower {
       case Kind::loop: run_loop(command); break;
       case Kind::each: run_each(command); break;
       case Kind::cases: run_cases(command); break;
-      case Kind::function:
-        functions_[std::string(command.words[0])].body = &command.children[0];
-        functions_[std::string(command.words[0])].is_borrowed = borrowing_line_ != 0;
-        break;
+      case Kind::function: define(command); break;
     }
     return std::nullopt;
+  }
+
+  void define(const ShellCommand &command) {
+    Function &function = functions_[std::string(command.words[0])];
+    function.body = &command.children[0];
+    function.is_borrowed = borrowing_line_ != 0;
   }
 
   // A job in a branch that is not taken is still one that the file can start, but its jumps do not count.
