@@ -274,3 +274,13 @@ def test_a_draft_that_piped_text_names_opens_no_file(cli):
     script = """vllm serve Qwen/Qwen3-8B --speculative-config '{"model": "./draft", "num_speculative_tokens": 2}'\n"""
     assert cli.error("check", "-", "--on=H100", stdin=script)["reason"] == "unknown_draft"
     assert "has a vocabulary of 100" in cli.error("check", cli.write("serve.sh", script), "--on=H100")["message"]
+
+
+@pytest.mark.parametrize("unused", ["amd.com/gpu", "nvidia.com/mig-1g.10gb"])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_none_of_another_kind_of_gpu_changes_nothing(cli, unused, order):
+    limits = dict(order([("nvidia.com/gpu", 2), (unused, "0")]))
+    container = {"command": ["vllm", "serve", "qwen3-32b", "-tp=2"], "resources": {"limits": limits}}
+    manifest = pod(container, nodeSelector={"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"})
+    (job,) = cli.json("check", cli.write("pod.json", manifest))["jobs"]
+    assert job["devices"] == 2 and job["fits"]

@@ -113,13 +113,17 @@ class ScopeReader {
   void read_resources(Node resources) {
     constexpr std::string_view kSlice = "nvidia.com/mig-";
     const ImportTables &tables = import_tables();
+    bool has_count = false;
     for (const Node resource : resources) {
       const std::string_view name = resource.key();
       const bool is_shared = is_among(name, tables.shared_resources);
       if (!is_shared && !is_among(name, tables.device_resources) && !name.starts_with(kSlice)) continue;
+      // Charts ask for 0 of the kinds that are not in use.
+      if (has_count && !count_at(resource)) continue;
       ask_for(count_at(resource));
+      has_count = hardware_.devices.has_value();
       hardware_.may_hold_several_ranks = is_shared;
-      if (name.starts_with(kSlice)) hardware_.slice = name.substr(kSlice.size());
+      hardware_.slice = name.starts_with(kSlice) ? name.substr(kSlice.size()) : "";
     }
   }
 
