@@ -114,6 +114,8 @@ def test_what_keys_mean(cli, text, options):
             "dp=8 context=64",
         ),
         ("llamafactory-cli train factory.yaml cutoff_len=512 finetuning_type=full", "context=512 train=full"),
+        ("CUDA_VISIBLE_DEVICES=0 deepspeed --include localhost:1,2,5 -m axolotl.cli.train axolotl.yml", "dp=3"),
+        ("deepspeed -i a:0,1@b:2,3 --module axolotl.cli.train axolotl.yml", "dp=4"),
         ("swift sft --model m --dataset d --max_length 8192", "dp=1 global-batch=16"),
         (
             "swift rlhf --rlhf_type grpo --model m --dataset d --tuner_type full --max_length 1024 --use_vllm true "
@@ -136,6 +138,18 @@ def test_a_job_takes_all_the_devices_and_searches_nothing(cli):
     assert plan["fits"] and not plan["tight"]
     assert (plan["parallel"]["dp"], plan["training"]["global_batch"]) == (4, 8)
     assert (plan["training"]["zero"], plan["training"]["recompute"]) == (0, "full")
+
+
+def test_deepspeed_runs_on_the_gpus_that_it_includes(cli):
+    script = "-m", "axolotl.cli.train", cli.write("a.yml", AXOLOTL)
+    (job,) = cli.json("check", "--on=8xB200", "--", "deepspeed", "--include=localhost:2,5", *script)["jobs"]
+    assert sorted(job["plan"]["devices"]) == [2, 5] and not job["unread"]
+    (job,) = cli.json("check", "--on=8xB200", "--", "deepspeed", "--include=a:0,1@b:0,1", *script)["jobs"]
+    assert (job["plan"]["nodes"], job["plan"]["parallel"]["dp"]) == (2, 4)
+    for hosts in "a@b", "a:0,1@b:0", "a:0@a:1", "a:0-3":
+        assert listed(cli, "--", "deepspeed", f"--include={hosts}", *script)["unread"] == ["include"]
+    error = cli.error("check", "--list", "--", "deepspeed", "--include=a:0", "--num_gpus=1", *script)
+    assert error["reason"] == "contradiction"
 
 
 def test_what_is_not_modelled_is_unread(cli):
@@ -224,6 +238,16 @@ def test_the_fix_of_a_command_is_a_command(cli, command, on):
     (job,) = cli.json("check", f"--on={on}", "--", *shlex.split(command))["jobs"]
     assert not job["fits"] and "hf_abc" not in str(job)
     assert cli.json("check", f"--on={on}", "--", *shlex.split(job["fixed"]))["fits"]
+
+
+def test_a_command_that_assigns_keys_is_fixed_by_assigning_them(cli):
+    ask = "check", "--on=A100_SXM_40GB", "--"
+    command = ["llamafactory-cli", "train", cli.write("a.yaml", FACTORY).name]
+    (job,) = cli.json(*ask, *command, "per_device_train_batch_size=8")["jobs"]
+    fixed = shlex.split(job["fixed"])
+    keys = dict(word.split("=") for word in fixed[3:])
+    assert fixed[:3] == command and len(keys) == len(fixed[3:]) and cli.json(*ask, *fixed)["fits"]
+    assert int(keys["per_device_train_batch_size"]) * int(keys["gradient_accumulation_steps"]) == 8
 
 
 def test_several_changes_come_before_cutting_the_examples_short(cli):

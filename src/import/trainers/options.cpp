@@ -1,6 +1,8 @@
 // From what a trainer's keys state to the options of a plan.
 #include "import/trainers/options.hpp"
 
+#include <set>
+
 #include "base/checked.hpp"
 #include "base/text.hpp"
 #include "import/trainers/facts.hpp"
@@ -162,9 +164,26 @@ class TrainerReader {
     if (facts_.holds("sleeps")) options_.generator_sleeps = true;
   }
 
+  // DeepSpeed's HOST:0,1@HOST:2,3 replaces the visible devices. False unless each host has as many.
+  bool read_included() {
+    const std::vector<std::string_view> hosts = split(facts_.text("included"), '@');
+    std::set<std::string_view> names;
+    for (const std::string_view host : hosts) {
+      const std::vector<std::string_view> parts = split(host, ':');
+      if (parts.size() != 2 || !names.insert(parts[0]).second) return false;
+      if (std::ranges::count(host, ',') != std::ranges::count(hosts[0], ',')) return false;
+      if (!std::ranges::all_of(split(parts[1], ','), [](auto id) { return parse_integer(id) >= 0; })) return false;
+    }
+    reading_.visible = split(hosts[0], ':')[1];
+    reading_.machines = std::ssize(hosts);
+    return true;
+  }
+
   void count_processes() {
     reading_.visible = facts_.text("visible");
     reading_.machines = facts_.count("machines") ? facts_.count("machines") : job_.machines;
+    if (const TrainerSetting *included = facts_.source("included"); included != nullptr && !read_included())
+      reading_.unread.push_back(included->key);
     std::optional<int64_t> each = facts_.count("per-machine");
     if (!each &&
         (job_.start == TrainerStart::python || (job_.start == TrainerStart::own_program && facts_.holds("alone"))))

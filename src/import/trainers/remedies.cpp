@@ -14,6 +14,14 @@ namespace {
 
 constexpr int64_t kShortestLength = 256, kTwentieths = 20;
 
+// As LLaMA-Factory's commands do, with KEY=VALUE after the config.
+bool overrides_by_assigning(const TrainerJob &job) {
+  return !job.config.empty() && !job.table->flags_override &&
+         std::ranges::any_of(trainer_flags(job), [&](const TrainerFlag &flag) {
+           return job.words[flag.first].starts_with(flag.key + "=");
+         });
+}
+
 // Changes to the keys, each checked by reading the job again and planning it.
 class KeyRemedies {
  public:
@@ -23,7 +31,8 @@ class KeyRemedies {
         plan_(plan),
         context_(context_of(plan)),
         reading_(read_trainer_job(job, context_)),
-        takes_flags_(!job.words.empty() && (table_.flags_override || job.config.empty())) {}
+        assigns_(overrides_by_assigning(job)),
+        takes_flags_(!job.words.empty() && (table_.flags_override || job.config.empty() || assigns_)) {}
 
   struct Found {
     Remedy remedy;
@@ -58,7 +67,10 @@ class KeyRemedies {
     for (size_t i = 0; i < mended.words.size(); ++i) {
       if (!mended.is_dropped[i]) words.push_back(mended.words[i]);
     }
-    for (const auto &[key, value] : keys) words.insert(words.end(), {"--" + key, value});
+    for (const auto &[key, value] : keys) {
+      if (!assigns_) words.push_back("--" + key);
+      words.push_back(assigns_ ? format("{}={}", key, value) : value);
+    }
     return public_command(variables, words, nullptr);
   }
 
@@ -68,7 +80,9 @@ class KeyRemedies {
   std::vector<std::string> lines_of(const NamedTexts &keys) const {
     std::vector<std::string> lines;
     for (const auto &[key, value] : keys) {
-      lines.push_back(takes_flags_ ? format("--{} {}", key, shell_word(value)) : format("{}: {}", key, value));
+      lines.push_back(assigns_       ? format("{}={}", key, shell_word(value))
+                      : takes_flags_ ? format("--{} {}", key, shell_word(value))
+                                     : format("{}: {}", key, value));
     }
     return lines;
   }
@@ -250,7 +264,7 @@ class KeyRemedies {
   const Plan &plan_;
   TrainerContext context_;
   TrainerReading reading_;
-  bool takes_flags_;
+  bool assigns_, takes_flags_;
   std::vector<Found> found_;
 };
 
