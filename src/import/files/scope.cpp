@@ -118,10 +118,11 @@ class ScopeReader {
       const std::string_view name = resource.key();
       const bool is_shared = is_among(name, tables.shared_resources);
       if (!is_shared && !is_among(name, tables.device_resources) && !name.starts_with(kSlice)) continue;
+      const std::optional<int64_t> count = count_at(resource);
       // Charts ask for 0 of the kinds that are not in use.
-      if (has_count && !count_at(resource)) continue;
-      ask_for(count_at(resource));
-      has_count = hardware_.devices.has_value();
+      if (has_count && !count) continue;
+      ask_for(count);
+      has_count = count.has_value();
       hardware_.may_hold_several_ranks = is_shared;
       hardware_.slice = name.starts_with(kSlice) ? name.substr(kSlice.size()) : "";
     }

@@ -14,12 +14,15 @@ namespace {
 
 constexpr int64_t kShortestLength = 256, kTwentieths = 20;
 
-// As LLaMA-Factory's commands do, with KEY=VALUE after the config.
-bool overrides_by_assigning(const TrainerJob &job) {
-  return !job.config.empty() && !job.table->flags_override &&
-         std::ranges::any_of(trainer_flags(job), [&](const TrainerFlag &flag) {
-           return job.words[flag.first].starts_with(flag.key + "=");
-         });
+// Where a changed key goes: into the config, or onto the command as --KEY VALUE or KEY=VALUE.
+enum class KeyForm : uint8_t { config_line, flag, assignment };
+
+KeyForm key_form_of(const TrainerJob &job) {
+  if (job.words.empty()) return KeyForm::config_line;
+  if (job.table->flags_override || job.config.empty()) return KeyForm::flag;
+  // As LLaMA-Factory's commands do, after the config.
+  const auto assigns = [&](const TrainerFlag &flag) { return job.words[flag.first].starts_with(flag.key + "="); };
+  return std::ranges::any_of(trainer_flags(job), assigns) ? KeyForm::assignment : KeyForm::config_line;
 }
 
 // Changes to the keys, each checked by reading the job again and planning it.
@@ -31,8 +34,7 @@ class KeyRemedies {
         plan_(plan),
         context_(context_of(plan)),
         reading_(read_trainer_job(job, context_)),
-        assigns_(overrides_by_assigning(job)),
-        takes_flags_(!job.words.empty() && (table_.flags_override || job.config.empty() || assigns_)) {}
+        form_(key_form_of(job)) {}
 
   struct Found {
     Remedy remedy;
@@ -54,7 +56,7 @@ class KeyRemedies {
 
   // The job's own command with these flags, or lines for its config.
   std::string text_to_paste(const NamedTexts &keys, MendedWords mended) const {
-    if (!takes_flags_) return format("# In {}:\n{}\n", quote(job_.config), join(lines_of(keys), "\n"));
+    if (form_ == KeyForm::config_line) return format("# In {}:\n{}\n", quote(job_.config), join(lines_of(keys), "\n"));
     std::vector<std::string> variables = job_.assignments, words;
     for (const TrainerSetting &setting : job_.settings) {
       if (!setting.key.starts_with('$')) continue;
@@ -68,8 +70,11 @@ class KeyRemedies {
       if (!mended.is_dropped[i]) words.push_back(mended.words[i]);
     }
     for (const auto &[key, value] : keys) {
-      if (!assigns_) words.push_back("--" + key);
-      words.push_back(assigns_ ? format("{}={}", key, value) : value);
+      if (form_ == KeyForm::flag) {
+        words.insert(words.end(), {"--" + key, value});
+      } else {
+        words.push_back(format("{}={}", key, value));
+      }
     }
     return public_command(variables, words, nullptr);
   }
@@ -80,9 +85,11 @@ class KeyRemedies {
   std::vector<std::string> lines_of(const NamedTexts &keys) const {
     std::vector<std::string> lines;
     for (const auto &[key, value] : keys) {
-      lines.push_back(assigns_       ? format("{}={}", key, shell_word(value))
-                      : takes_flags_ ? format("--{} {}", key, shell_word(value))
-                                     : format("{}: {}", key, value));
+      switch (form_) {
+        case KeyForm::config_line: lines.push_back(format("{}: {}", key, value)); break;
+        case KeyForm::flag: lines.push_back(format("--{} {}", key, shell_word(value))); break;
+        case KeyForm::assignment: lines.push_back(format("{}={}", key, shell_word(value))); break;
+      }
     }
     return lines;
   }
@@ -111,7 +118,8 @@ class KeyRemedies {
       for (const auto &[key, value] : keys) {
         const TrainerSetting *own = job.find(table_.known_name(key));
         // A nested key cannot be pasted beside its object.
-        if (contains(key, ".") || (own != nullptr && own->is_flag && !takes_flags_)) return std::nullopt;
+        if (contains(key, ".") || (own != nullptr && own->is_flag && form_ == KeyForm::config_line))
+          return std::nullopt;
         std::erase_if(job.settings, [&, &name = key](const TrainerSetting &setting) {
           return setting.named_by == name || setting.key.starts_with(name + ".");
         });
@@ -148,8 +156,8 @@ class KeyRemedies {
     // Dropping the 32-bit weights of full training is no free saving.
     remedy.changes_quality |=
         plan->request.options.precision == Precision::bf16_pure && reading_.options.precision != Precision::bf16_pure;
-    remedy.message += format(" ({}){}{}", join(lines_of(keys), takes_flags_ ? " " : ", "), details_of(*plan).caveats,
-                             remedy.changes_quality ? "; changes quality" : "");
+    remedy.message += format(" ({}){}{}", join(lines_of(keys), form_ == KeyForm::config_line ? ", " : " "),
+                             details_of(*plan).caveats, remedy.changes_quality ? "; changes quality" : "");
     for_each_option(plan->request.options, [&](const OptionSpec &spec, const auto & /*value*/) {
       const auto before = option_text(plan_.request.options, spec.name),
                  after = option_text(plan->request.options, spec.name);
@@ -264,7 +272,7 @@ class KeyRemedies {
   const Plan &plan_;
   TrainerContext context_;
   TrainerReading reading_;
-  bool assigns_, takes_flags_;
+  KeyForm form_;
   std::vector<Found> found_;
 };
 
